@@ -1,0 +1,20 @@
+# Every hook runs from the project's own environment, so its version is the one that CI uses.
+repos:
+  - repo: local
+    hooks:
+      - id: sqlfluff
+        name: sqlfluff
+        entry: uv run dbt-local exec sqlfluff lint
+        language: system
+        types: [sql]
+        require_serial: true
+      - id: ruff-check
+        name: ruff check
+        entry: uv run ruff check
+        language: system
+        types: [python]
+      - id: ruff-format
+        name: ruff format
+        entry: uv run ruff format
+        language: system
+        types: [python]

@@ -1,0 +1,7 @@
+{% macro audit_now() %}
+    {% if model.config.materialized in ('table', 'incremental') %}
+        {{ return('current_timestamp()') }}
+    {% endif %}
+    {#- In a view, current_timestamp() would be the time of each read, not of the build. -#}
+    {{ return("timestamp '" ~ modules.datetime.datetime.now(modules.pytz.utc) ~ "'") }}
+{% endmacro %}

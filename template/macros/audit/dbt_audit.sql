@@ -1,0 +1,85 @@
+{% macro dbt_audit(cte_ref, created_by, updated_by, created_date, updated_date) -%}
+    {%- set arguments = {
+        'cte_ref': cte_ref,
+        'created_by': created_by,
+        'updated_by': updated_by,
+        'created_date': created_date,
+        'updated_date': updated_date,
+    } -%}
+    {%- for name, value in arguments.items() if value is undefined or value is none -%}
+        {%- do _audit_error(name ~ ' is missing. Pass all of: ' ~ arguments | join(', ') ~ '.') -%}
+    {%- endfor -%}
+    {%- set now = audit_now() -%}
+
+{#- `except` drops every column of a name but fails if there is none; the joined row makes sure of one. -#}
+select
+    * except ({{ _audit_columns() | join(', ') }}),
+    -- Ambiguous on purpose if the CTE has either column: rename it there, or leave it out.
+    created_by,
+    updated_by,
+    dbt_audit.model_created_date,
+    dbt_audit.model_updated_date,
+    dbt_audit.dbt_updated_at,
+    dbt_audit.dbt_created_at
+from {{ cte_ref }}
+cross join (
+    select
+        {{ _audit_text(created_by) }} as created_by,
+        {{ _audit_text(updated_by) }} as updated_by,
+        {{ _audit_date('created_date', created_date) }} as model_created_date,
+        {{ _audit_date('updated_date', updated_date) }} as model_updated_date,
+        {{ now }} as dbt_updated_at,
+        {{ _audit_first_built_at(now) }} as dbt_created_at
+) as dbt_audit
+{%- endmacro %}
+
+
+{% macro _audit_columns() %}
+    {{ return({
+        'created_by': 'STRING',
+        'updated_by': 'STRING',
+        'model_created_date': 'DATE',
+        'model_updated_date': 'DATE',
+        'dbt_updated_at': 'TIMESTAMP',
+        'dbt_created_at': 'TIMESTAMP',
+    }) }}
+{% endmacro %}
+
+
+{#- A subquery and not run_query, so that it costs no job. -#}
+{% macro _audit_first_built_at(now) %}
+    {% if not (is_incremental() and this) %}
+        {{ return(now) }}
+    {% endif %}
+    {#- In a unit test, `this` is the name of a CTE. A table from before the macro lacks the column. -#}
+    {% if this is not string and 'dbt_created_at' not in adapter.get_columns_in_relation(this) | map(attribute='name') | map('lower') %}
+        {{ return(now) }}
+    {% endif %}
+    {% set partition_filter = predicate_for_avoid_require_partition_filter('built') %}
+    {% set where = (' where ' ~ partition_filter.split() | join(' ')) if partition_filter else '' %}
+    {{ return('coalesce((select min(built.dbt_created_at) from ' ~ this ~ ' as built' ~ where ~ '), ' ~ now ~ ')') }}
+{% endmacro %}
+
+
+{#- dbt's own helpers miss backslashes and line ends. -#}
+{% macro _audit_text(value) %}
+    {% set escaped = value | string | replace('\\', '\\\\') | replace("'", "\\'") | replace('\n', '\\n') | replace('\r', '\\r') %}
+    {{ return("'" ~ escaped ~ "'") }}
+{% endmacro %}
+
+
+{% macro _audit_date(name, value) %}
+    {% set parts = modules.re.fullmatch('([1-9][0-9]{3})[-/]([0-9]{1,2})[-/]([0-9]{1,2})', value | string) %}
+    {% set year, month, day = parts.groups() | map('int') if parts else (0, 0, 0) %}
+    {#- Jinja cannot catch the error of a 30 February, so count on from the month's first day. -#}
+    {% set date = modules.datetime.date(year, month, 1) + modules.datetime.timedelta(day - 1) if 1 <= month <= 12 and day <= 31 %}
+    {% if not date or date.month != month %}
+        {% do _audit_error(name ~ ' "' ~ value ~ '" is not a date. Write year, month and day in quotes, such as "2025-09-10".') %}
+    {% endif %}
+    {{ return("date '" ~ date ~ "'") }}
+{% endmacro %}
+
+
+{% macro _audit_error(message) %}
+    {% do exceptions.raise_compiler_error('dbt_audit in ' ~ model.name ~ ': ' ~ message) %}
+{% endmacro %}

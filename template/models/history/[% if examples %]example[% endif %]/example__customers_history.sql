@@ -1,0 +1,3 @@
+{{ config(enabled=target.name == 'local') }}
+
+{{ snapshot_history('example__customers_snapshot') }}

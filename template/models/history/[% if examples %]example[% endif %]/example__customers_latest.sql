@@ -1,0 +1,3 @@
+{{ config(enabled=target.name == 'local') }}
+
+{{ snapshot_latest('example__customers_snapshot') }}

@@ -1,0 +1,57 @@
+"""Turns the arguments of dbt-local into those of dbt."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from project_tools.errors import ToolError
+from project_tools.project import Project
+
+_TAG = "bigquery_only"
+_SELECTING = {"build", "compile", "freshness", "generate", "list", "ls", "run", "seed", "snapshot", "test"}
+
+
+def for_local(arguments: Sequence[str], project: Project) -> list[str]:
+    target = option(arguments, "--target", "-t")
+    if target not in (None, "local"):
+        raise ToolError(f"dbt-local runs the local target only. For {target}, use: uv run dbt ... --target {target}")
+    # dbt warns of an exclusion that matches nothing, so it is added only when the tag is in use.
+    if _SELECTING.isdisjoint(arguments) or "--inline" in arguments or not _uses_tag(project):
+        return list(arguments)
+    # dbt ignores --exclude beside --selector, but not beside --select.
+    words = [
+        part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])
+    ]
+    if "--selector" in words[:-1]:
+        at = words.index("--selector")
+        words[at : at + 2] = ["--select", f"selector:{words[at + 1]}"]
+    return [*words, "--exclude", f"tag:{_TAG}+"]
+
+
+def cli_vars(arguments: Sequence[str]) -> dict[str, Any]:
+    """The mapping given as --vars, which may move a source. dbt reports one that is malformed."""
+    try:
+        given = yaml.safe_load(option(arguments, "--vars") or "")
+    except yaml.YAMLError:
+        return {}
+    return given if isinstance(given, dict) else {}
+
+
+def option(arguments: Sequence[str], *names: str) -> str | None:
+    """The value of an option, spelt `--name value`, `--name=value` or `-nvalue`. The last one wins."""
+    value = None
+    for word, following in zip(arguments, [*arguments[1:], None], strict=False):
+        for name in names:
+            joined = f"{name}=" if name.startswith("--") else name
+            if word == name:
+                value = following
+            elif word.startswith(joined):
+                value = word.removeprefix(joined)
+    return value
+
+
+def _uses_tag(project: Project) -> bool:
+    kinds = ("model", "snapshot", "seed", "test")
+    files = [path for kind in kinds for path in project.files(kind, ".sql", ".py", ".yml", ".yaml")]
+    return any(_TAG.encode() in path.read_bytes() for path in [project.root / "dbt_project.yml", *files])

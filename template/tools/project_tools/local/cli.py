@@ -1,0 +1,121 @@
+"""The dbt-local command."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import click
+import filelock
+
+from project_tools.errors import ToolError
+from project_tools.local import arguments as dbt_arguments
+from project_tools.local.samples import load_samples
+from project_tools.local.warehouse import Warehouse
+from project_tools.project import Project
+
+_STATE_FOLDER = ".dbt-local"
+_INTERRUPTED = 130
+
+
+@click.command(
+    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}, no_args_is_help=True
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def _command(arguments: tuple[str, ...]) -> None:
+    """Run dbt against a local warehouse that is filled from samples/. No cloud account is needed.
+
+    \b
+    dbt-local build          or any other dbt command, with dbt's own options
+    dbt-local exec COMMAND   run any command while the warehouse is up
+    dbt-local reset          forget the local data, which otherwise lasts between runs
+    """
+    project = Project(Project.find().root, dbt_arguments.cli_vars(arguments))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        match arguments:
+            case ["reset"]:
+                _reset(project)
+            case ["exec"] | ["exec", "--"] | ["reset", *_]:
+                raise click.UsageError("`exec` takes a command, and `reset` takes nothing.")
+            case ["exec", "--", *command] | ["exec", *command]:
+                sys.exit(_run_with_warehouse(command, project))
+            case ["docs", "serve", *_]:
+                # It only serves files, so builds can go on beside it.
+                sys.exit(_run(["dbt", *arguments], _environment(project, "http://127.0.0.1")))
+            case _:
+                sys.exit(_run_with_warehouse(["dbt", *dbt_arguments.for_local(arguments, project)], project))
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def main() -> None:
+    # On Windows, click would expand a dbt selector such as `*` into file names.
+    _command(windows_expand_args=False)
+
+
+def _reset(project: Project) -> None:
+    with _sole_use(project):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(project.root / _STATE_FOLDER / "data")
+        click.echo("The local warehouse is empty again.", err=True)
+
+
+def _run_with_warehouse(command: Sequence[str], project: Project) -> int:
+    with _sole_use(project), Warehouse(project.root / _STATE_FOLDER / "data") as warehouse:
+        load_samples(project, warehouse)
+        exit_code = _run(command, _environment(project, warehouse.endpoint))
+    if exit_code:
+        for advice in sorted(warehouse.advice):
+            click.echo(f"\ndbt-local: {advice}", err=True)
+    return exit_code
+
+
+@contextmanager
+def _sole_use(project: Project) -> Iterator[None]:
+    # Two runs of one snapshot at once would write its rows twice.
+    try:
+        lock = filelock.FileLock(project.root / _STATE_FOLDER / "lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ToolError(
+            f"Another dbt-local is running in {project.root}. Wait for it to end, or stop it. "
+            "Inside `dbt-local exec`, run plain `dbt`: it already points at the local warehouse."
+        ) from None
+    with lock:
+        yield
+
+
+def _environment(project: Project, endpoint: str) -> dict[str, str]:
+    bypassed = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))  # noqa: SIM112
+    settings = {"TARGET": "local", "PROJECT_DIR": str(project.root), "PROFILES_DIR": str(project.root)}
+    return {
+        **os.environ,
+        **{f"{prefix}{name}": value for prefix in ("DBT_", "DBT_ENGINE_") for name, value in settings.items()},
+        "DBT_LOCAL_ENDPOINT": endpoint,
+        # A company proxy cannot reach this machine's loopback address.
+        "NO_PROXY": bypassed,
+        "no_proxy": bypassed,
+        # The project's own dbt comes first, even when its environment is not activated.
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        "PYTHONUTF8": "1",
+    }
+
+
+def _run(command: Sequence[str], environment: Mapping[str, str]) -> int:
+    program = shutil.which(command[0], path=environment["PATH"])
+    if program is None:
+        raise ToolError(f"There is no command {command[0]!r}. Check its spelling, or run `uv sync`.")
+    with subprocess.Popen([program, *command[1:]], env=environment) as process:
+        try:
+            exit_code = process.wait()
+        except KeyboardInterrupt:
+            # Ctrl-C reached the command too: give it a moment to stop while the warehouse is still up.
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                process.wait(timeout=3)
+            process.kill()
+            raise
+    return exit_code if exit_code >= 0 else 128 - exit_code

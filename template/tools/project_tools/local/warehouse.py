@@ -1,0 +1,118 @@
+"""The local warehouse. This is the only module that knows which emulator it is."""
+
+import json
+import socket
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import uvicorn
+from crucible.dialects.bigquery import types
+from crucible.engine import CrucibleError, Engine, Session
+from crucible.engine.catalog import qualified
+from crucible.server.app import create_app
+from sqlglot.errors import SqlglotError
+from starlette.types import Message, Receive, Scope, Send
+
+# What the emulator's answer holds, and what that means for the user.
+_ADVICE = {
+    b"Not supported by Crucible": (
+        '"Not supported by Crucible" is a limit of the local warehouse, not a fault in your SQL. '
+        "Tag that node bigquery_only, as in {{ config(tags='bigquery_only') }}, "
+        "and dbt-local leaves it out, with everything that depends on it."
+    ),
+    **dict.fromkeys(
+        [b"Unrecognized name: created_by", b"Unrecognized name: updated_by"],
+        "If that model ends in dbt_audit, its CTE has a created_by or updated_by of its own, and dbt_audit adds "
+        "both. Rename the column in the CTE, or leave it out with `select * except (created_by, updated_by)`.",
+    ),
+}
+
+
+class TableId(NamedTuple):
+    project: str
+    dataset: str
+    table: str
+
+
+class Warehouse:
+    """A BigQuery API on 127.0.0.1 whose tables last in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        database = folder.resolve() / "warehouse.duckdb"
+        folder.mkdir(parents=True, exist_ok=True)
+        _follow_moved_folder(database)
+        self._engine = Engine(database)
+        self._app = create_app("bigquery", self._engine)
+        self._socket = socket.create_server(("127.0.0.1", 0))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        config = uvicorn.Config(self._serve, interface="asgi3", lifespan="off", log_level="critical", ws="none")
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
+        self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.advice: set[str] = set()
+
+    def __enter__(self) -> "Warehouse":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.should_exit = self._server.force_exit = True
+        self._thread.join(timeout=10)
+        self._engine.close()
+
+    def replace_table(
+        self, table: TableId, columns: Mapping[str, str], rows: Sequence[Sequence[object]], fingerprint: str
+    ) -> None:
+        """Replace a table in one statement. `columns` maps names to BigQuery types; `rows` hold JSON values."""
+        # The emulator's load jobs are slow and refuse DATETIME, so this writes to its DuckDB directly.
+        fields = ", ".join(
+            f"cast(cells[{number}] as {storage_type(data_type)}) as {qualified(name)}"
+            for number, (name, data_type) in enumerate(columns.items(), start=1)
+        )
+        with self._cursor() as cursor:
+            catalog = self._engine.catalog(cursor)
+            catalog.ensure_schema(table.project, table.dataset)
+            cursor.execute(
+                f"create or replace table {qualified(*table)} as "
+                f"""select {fields} from (select unnest(from_json(?, '[["varchar"]]')) as cells)""",
+                [json.dumps(rows)],
+            )
+            catalog.set_properties(*table, {"fingerprint": fingerprint})
+
+    def fingerprint(self, table: TableId) -> str | None:
+        """What `replace_table` was last given for this table."""
+        with self._cursor() as cursor:
+            return self._engine.catalog(cursor).properties(*table).get("fingerprint")
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._engine.cursor(Session()) as cursor:
+            yield cursor
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def watch(message: Message) -> None:
+            self.advice.update(advice for text, advice in _ADVICE.items() if text in message.get("body", b""))
+            await send(message)
+
+        await self._app(scope, receive, watch)
+
+
+def storage_type(bigquery_type: str) -> str | None:
+    """How the emulator stores a BigQuery type, or None if it lacks the type."""
+    try:
+        return types.storage_type(types.parse(bigquery_type)).sql("duckdb")
+    except (CrucibleError, SqlglotError):
+        return None
+
+
+def _follow_moved_folder(database: Path) -> None:
+    # The emulator records absolute paths, which a moved or copied project no longer has.
+    if database.exists():
+        with duckdb.connect(database) as connection:
+            connection.execute(
+                "update catalogs set file = ? || parse_filename(file)", [str(Path(f"{database}.catalogs", "_"))[:-1]]
+            )
