@@ -1,0 +1,66 @@
+import os
+import shutil
+import sys
+import sysconfig
+from contextlib import ExitStack
+
+import pytest
+
+from project_tools.local.warehouse import Warehouse
+from support.dbt_project import DbtProject, run_dbt
+from support.repository import clone_working_tree, render
+
+
+def pytest_configure():
+    # Without bytecode, every dbt that a test starts would spend seconds compiling its imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    os.environ.pop("VIRTUAL_ENV", None)
+    os.environ.update(
+        PATH=os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+        DO_NOT_TRACK="1",
+        GIT_CONFIG_GLOBAL=os.devnull,
+        GIT_AUTHOR_NAME="Test",
+        GIT_AUTHOR_EMAIL="test@example.com",
+        GIT_COMMITTER_NAME="Test",
+        GIT_COMMITTER_EMAIL="test@example.com",
+    )
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    """A git repository of the template. Shared: clone it before committing to it."""
+    return clone_working_tree(tmp_path_factory.mktemp("template"))
+
+
+@pytest.fixture(scope="session")
+def rendered(template, tmp_path_factory):
+    """Copies a fresh project called `shop` to a folder. Each kind is rendered and parsed once."""
+    originals = {}
+
+    def copy(destination, examples=True):
+        if examples not in originals:
+            originals[examples] = render(template, tmp_path_factory.mktemp("original"), examples=examples)
+            run_dbt(originals[examples], "parse", env={"DBT_LOCAL_ENDPOINT": ""})
+        return shutil.copytree(originals[examples], destination)
+
+    return copy
+
+
+@pytest.fixture(scope="module")
+def start_project(rendered, tmp_path_factory):
+    """Makes a DbtProject with a warehouse of its own, which stays up until the module ends."""
+    with ExitStack() as warehouses:
+
+        def start(examples=False):
+            folder = tmp_path_factory.mktemp("project")
+            warehouse = warehouses.enter_context(Warehouse(folder / "warehouse"))
+            return DbtProject(rendered(folder / "shop", examples), warehouse)
+
+        yield start
+
+
+@pytest.fixture
+def project(start_project):
+    """A project without the examples."""
+    return start_project()
