@@ -44,7 +44,6 @@ macros:
   audit_now: The SQL for the time that dbt_audit stamps. A unit test can override it to freeze time.
   snapshot_guard: A pre-hook that stops a snapshot before it would damage its history.
   snapshot_is_sound: Fails on a key with two open versions, versions that overlap, or one that ends before it begins.
-  model: The snapshot under test.
   snapshot_history: The whole body of a view with one row per version of a snapshot, in local time.
   snapshot_latest: The whole body of a view with the newest version of each key of a snapshot, in local time.
   describe_snapshot: A snapshot's config and column types. A unit test of a history view overrides it.

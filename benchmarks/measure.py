@@ -1,0 +1,71 @@
+"""Times whole commands, and renders the projects that they run on."""
+
+import os
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+_ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"},
+    "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+    "DO_NOT_TRACK": "1",
+}
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A cost beside its baseline from the same run, and the most that it may be."""
+
+    name: str
+    cost: Cost
+    baseline_name: str
+    baseline: Cost
+    most_ratio: float
+    most_megabytes: float = float("inf")
+
+    @property
+    def ratio(self) -> float:
+        return self.cost.seconds / self.baseline.seconds
+
+    @property
+    def is_met(self) -> bool:
+        return self.ratio <= self.most_ratio and self.cost.megabytes <= self.most_megabytes
+
+
+def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None = None) -> Cost:
+    """Wall time, and the peak memory of the largest process. A command that fails is no measurement."""
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=cwd, env={**_ENVIRONMENT, **(env or {})}, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            raise SystemExit(f"{command} failed:\n{output.read().decode(errors='replace')[-4000:]}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def best_of(times: int, measure: Callable[[], Cost]) -> Cost:
+    return min(measure() for _ in range(times))
+
+
+def new_project(folder: Path, *, examples: bool = False) -> Path:
+    answers = ["--data", "project_name=shop", "--data", f"examples={examples}"]
+    run(["copier", "copy", "--defaults", "--vcs-ref=HEAD", *answers, ROOT, folder], ROOT)
+    return folder
+
+
+def cold_parse(project: Path) -> Cost:
+    return run(["dbt", "parse", "--no-partial-parse"], project)
