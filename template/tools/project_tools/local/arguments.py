@@ -20,9 +20,7 @@ def for_local(arguments: Sequence[str], project: Project) -> list[str]:
     if _SELECTING.isdisjoint(arguments) or "--inline" in arguments or not _uses_tag(project):
         return list(arguments)
     # dbt ignores --exclude beside --selector, but not beside --select.
-    words = [
-        part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])
-    ]
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])]
     if "--selector" in words[:-1]:
         at = words.index("--selector")
         words[at : at + 2] = ["--select", f"selector:{words[at + 1]}"]

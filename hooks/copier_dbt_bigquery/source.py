@@ -1,0 +1,87 @@
+"""Before generation: where the template is, in a form that `copier update` can find again."""
+
+import json
+import re
+import subprocess
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+
+import click
+import yaml
+
+_PACKAGE = Path(__file__).resolve().parent
+_NOT_IN_GIT = (
+    "This copy of the template is not a git repository, so `copier update` cannot use it. To get updates, link the "
+    "project to the template's repository before you edit its settings:\n\n"
+    "    uvx copier copy --defaults --overwrite --data-file .copier-answers.yml TEMPLATE_GIT_URL ."
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    location: str
+    ref: str | None = None
+    shared_url: str | None = None
+    """Where colleagues and CI find the same commit, when `location` is on this machine alone."""
+    note: str | None = None
+
+
+def find_source(given: str | None) -> Source:
+    if given is not None:
+        folder = Path(given).expanduser()
+        if folder.is_dir():
+            return _from_folder(folder.resolve())
+        if not re.match(r"[\w+.@-]{2,}:", given):
+            raise click.ClickException(f'--template "{given}" is no folder. Give a folder or a git URL.')
+        return Source(_copier_url(given))
+
+    checkout = _PACKAGE.parents[1]
+    if (checkout / "copier.yml").is_file():
+        return _from_folder(checkout)
+    origin = json.loads(distribution("copier-dbt-bigquery").read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin:
+        return Source(_copier_url(origin["url"]), origin["vcs_info"]["commit_id"])
+    return _from_folder(_PACKAGE / "bundled")
+
+
+def record_shared_url(source: Source, project: Path) -> None:
+    if source.shared_url:
+        answers_file = project / ".copier-answers.yml"
+        line = yaml.safe_dump({"_src_path": source.shared_url}, width=float("inf"))
+        answers = re.sub(r"(?m)^_src_path:.*\n( .*\n)*", lambda _: line, answers_file.read_text(encoding="utf-8"))
+        answers_file.write_text(answers, encoding="utf-8", newline="\n")
+
+
+def _from_folder(folder: Path) -> Source:
+    if not (folder / "copier.yml").is_file():
+        raise click.ClickException(f"{folder} has no copier.yml. Give --template the root of the template.")
+    commit = _git(folder, "rev-parse", "--verify", "HEAD") if (folder / ".git").exists() else ""
+    if not commit:
+        return Source(str(folder), note=_NOT_IN_GIT)
+
+    notes = []
+    if _git(folder, "status", "--porcelain"):
+        # Copier would record them as a commit that exists nowhere. Naming the real commit leaves them out.
+        notes.append(f"The uncommitted changes in {folder} were left out, so that `copier update` works.")
+    origin = _git(folder, "remote", "get-url", "origin")
+    is_pushed = _git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
+    if is_pushed and re.match(r"(https?|ssh|git)://|[\w.-]+@", origin):
+        return Source(str(folder), commit, _copier_url(origin), "\n".join(notes))
+    notes.append(
+        f"Updates will come from {folder}. For colleagues and CI, "
+        "set _src_path in .copier-answers.yml to the template's git URL."
+    )
+    return Source(str(folder), commit, note="\n".join(notes))
+
+
+def _copier_url(url: str) -> str:
+    # The URL is committed with the answers, so it must not carry a token.
+    url = re.sub(r"(?<=http://)[^/]*@|(?<=https://)[^/]*@", "", url)
+    return f"git+{url}" if re.match(r"(file|https?|ssh)://", url) else url
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Git's output, or nothing if it fails."""
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+    return done.stdout.strip() if done.returncode == 0 else ""
