@@ -8,9 +8,9 @@ from unittest import mock
 from dbt.cli.main import dbtRunner
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
+
 from project_tools.local.samples import load_samples
 from project_tools.project import Project
-
 from support.repository import write
 
 _OFFLINE_COMMANDS = ("parse", "ls")
