@@ -64,3 +64,9 @@ def start_project(rendered, tmp_path_factory):
 def project(start_project):
     """A project without the examples."""
     return start_project()
+
+
+@pytest.fixture
+def copie(copie, template):
+    copie.default_template_dir = template
+    return copie

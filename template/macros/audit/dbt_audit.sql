@@ -24,8 +24,8 @@ select
 from {{ cte_ref }}
 cross join (
     select
-        {{ _audit_text(created_by) }} as created_by,
-        {{ _audit_text(updated_by) }} as updated_by,
+        {{ _string_literal(created_by) }} as created_by,
+        {{ _string_literal(updated_by) }} as updated_by,
         {{ _audit_date('created_date', created_date) }} as model_created_date,
         {{ _audit_date('updated_date', updated_date) }} as model_updated_date,
         {{ now }} as dbt_updated_at,
@@ -62,7 +62,7 @@ cross join (
 
 
 {#- dbt's own helpers miss backslashes and line ends. -#}
-{% macro _audit_text(value) %}
+{% macro _string_literal(value) %}
     {% set escaped = value | string | replace('\\', '\\\\') | replace("'", "\\'") | replace('\n', '\\n') | replace('\r', '\\r') %}
     {{ return("'" ~ escaped ~ "'") }}
 {% endmacro %}

@@ -1,0 +1,70 @@
+"""Snapshots over source tables whose rows a test sets at will."""
+
+from datetime import UTC, datetime
+
+import yaml
+
+from project_tools.local.warehouse import TableId
+
+COLUMNS = {"id": "int64", "name": "string", "updated_at": "timestamp"}
+
+
+def day(number):
+    return datetime(2024, 1, number, tzinfo=UTC)
+
+
+class Snapshots:
+    """For a name `n`: the source table raw.n, the snapshot n, and the views n_history and n_latest."""
+
+    def __init__(self, project):
+        self.project = project
+        self._source_columns = {}
+
+    def add(self, name, rows, config="", columns=COLUMNS, select="select * from {source}", views=None):
+        """`views` is the views' further arguments; without it there are no views."""
+        self.set_rows(name, rows, columns)
+        tables = [{"name": table, "config": {"event_time": "updated_at"}} for table in self._source_columns]
+        self.project.write(
+            "models/staging/raw/sources.yml", yaml.dump({"sources": [{"name": "raw", "tables": tables}]})
+        )
+        self.define(name, config, select)
+        tested = {"snapshots": [{"name": name, "data_tests": ["snapshot_is_sound"]}]}
+        self.project.write(f"snapshots/{name}.yml", yaml.dump(tested))
+        for view in ("history", "latest") if views is not None else ():
+            self.project.write(f"models/{name}_{view}.sql", f"{{{{ snapshot_{view}('{name}', {views}) }}}}\n")
+
+    def define(self, name, config="", select="select * from {source}"):
+        body = select.format(source=f"{{{{ source('raw', '{name}') }}}}")
+        settings = f"{{{{ config({config}) }}}}" if config else ""
+        self.project.write(
+            f"snapshots/{name}.sql", f"{{% snapshot {name} %}}\n{settings}\n{body}\n{{% endsnapshot %}}\n"
+        )
+
+    def set_rows(self, name, rows, columns=None):
+        columns = self._source_columns[name] = columns or self._source_columns[name]
+        cells = [[None if value is None else str(value) for value in row] for row in rows]
+        self.project.warehouse.replace_table(TableId("local-project", "raw", name), columns, cells, "")
+
+    def run(self, *arguments, check=True):
+        """Plain `dbt snapshot`. The result's `during` tells whether a time fell within the run."""
+        started = datetime.now(UTC)
+        run = self.project.dbt("snapshot", *arguments, check=check)
+        ended = datetime.now(UTC)
+        run.during = lambda moment: started <= moment.replace(tzinfo=moment.tzinfo or UTC) <= ended
+        return run
+
+    def table(self, name):
+        """The snapshot's rows in a fixed order, or None if it does not exist."""
+        if name not in self.project.tables("shop_local_snapshots"):
+            return None
+        return sorted(self.project.rows(f"shop_local_snapshots.{name}"), key=repr)
+
+    def history(self, name, order_by="1, version_number"):
+        return self.project.rows(f"shop_local.{name}_history", order_by)
+
+    def latest(self, name, order_by="1"):
+        return self.project.rows(f"shop_local.{name}_latest", order_by)
+
+
+def pick(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
