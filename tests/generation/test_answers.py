@@ -109,7 +109,7 @@ def test_awkward_answers_reach_dbt_intact(copie, author):
     model = manifest.nodes["model.no.user_name_history_incremental"]
     assert model.schema == "2024_01_local"
     calls = Environment().parse(model.raw_code).find_all(Keyword)
-    assert [keyword.value.value for keyword in calls if keyword.key.endswith("_by")] == [author, author]
+    assert [keyword.value.value for keyword in calls if keyword.key.endswith("ed_by")] == [author, author]
 
 
 @pytest.mark.parametrize(

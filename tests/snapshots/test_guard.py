@@ -132,6 +132,7 @@ def test_an_emptied_table_is_recorded_only_where_the_var_names_it(project):
 def test_an_opted_out_snapshot_and_a_packages_snapshot_behave_as_dbt_ships_them(project):
     snapshots = Snapshots(project)
     snapshots.add("stock", GOOD, "meta={'stock_snapshot': true}")
+    project.write("packages.yml", "packages: [{local: dbt_packages/vendor}]")
     project.write("dbt_packages/vendor/dbt_project.yml", "name: vendor\n")
     project.write(
         "dbt_packages/vendor/snapshots/packaged.sql",

@@ -1,6 +1,6 @@
 """Random inserts, updates, deletes and restores, against an independent model of the views.
 
-For a longer run: HISTORY_STEPS=60 HISTORY_KEYS=300 HISTORY_SEED=7 uv run pytest tests/snapshots/test_random_histories.py
+For a longer run, set HISTORY_STEPS, HISTORY_KEYS and HISTORY_SEED.
 """
 
 import os
@@ -34,7 +34,7 @@ class During:
     """Equal to any time within one snapshot run. No source time falls inside a run."""
 
     def __init__(self, run, started):
-        self.run, self.time = run, started
+        self.run, self.started = run, started
 
     def __eq__(self, other):
         return other is not None and self.run.during(other.replace(tzinfo=ZoneInfo("Asia/Tokyo")))
@@ -52,7 +52,7 @@ def record(history, source, now, by_value):
         if current and (name == current.name if by_value else updated_at <= current.updated_at):
             continue
         written_until = versions and (versions[-1].end or versions[-1].start)
-        is_in_the_past = versions and updated_at <= getattr(written_until, "time", written_until)
+        is_in_the_past = versions and updated_at <= getattr(written_until, "started", written_until)
         start = now if by_value or is_in_the_past else updated_at
         if current:
             current.end = start
