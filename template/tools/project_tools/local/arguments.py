@@ -17,7 +17,7 @@ def for_local(arguments: Sequence[str], project: Project) -> list[str]:
     if target not in (None, "local"):
         raise ToolError(f"dbt-local runs the local target only. For {target}, use: uv run dbt ... --target {target}")
     # dbt warns of an exclusion that matches nothing, so it is added only when the tag is in use.
-    if _SELECTING.isdisjoint(arguments) or "--inline" in arguments or not _uses_tag(project):
+    if "run-operation" in arguments or _SELECTING.isdisjoint(arguments) or not _uses_tag(project):
         return list(arguments)
     # dbt ignores --exclude beside --selector, but not beside --select.
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])]

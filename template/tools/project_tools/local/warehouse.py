@@ -17,6 +17,8 @@ from crucible.server.app import create_app
 from sqlglot.errors import SqlglotError
 from starlette.types import Message, Receive, Scope, Send
 
+from project_tools.errors import ToolError
+
 # What the emulator's answer holds, and what that means for the user.
 _ADVICE = {
     b"Not supported by Crucible": (
@@ -44,8 +46,11 @@ class Warehouse:
     def __init__(self, folder: Path) -> None:
         database = folder.resolve() / "warehouse.duckdb"
         folder.mkdir(parents=True, exist_ok=True)
-        _follow_moved_folder(database)
-        self._engine = Engine(database)
+        try:
+            _follow_moved_folder(database)
+            self._engine = Engine(database)
+        except duckdb.Error as error:
+            raise ToolError(f"{folder} cannot be opened: {error}\nTo start afresh, run: dbt-local reset") from error
         self._app = create_app("bigquery", self._engine)
         self._socket = socket.create_server(("127.0.0.1", 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

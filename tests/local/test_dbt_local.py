@@ -1,0 +1,202 @@
+"""The dbt-local command, run as a process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlparse
+from urllib.request import ProxyHandler, build_opener
+
+import psutil
+import pytest
+
+from project_tools.local.arguments import for_local
+from project_tools.local.warehouse import Warehouse
+from project_tools.project import Project
+from support.dbt_project import DbtProject
+from support.repository import edit, run, write
+from support.snapshots import pick
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+SHOW_ENDPOINT_AND_WAIT = "import os, time; print(os.environ['DBT_LOCAL_ENDPOINT'], flush=True); time.sleep(120)"
+LATEST = ["show", "--quiet", "--output", "json", "--inline", "select * from {{ ref('example__customers_latest') }}"]
+
+
+@pytest.fixture
+def root(rendered, tmp_path):
+    return rendered(tmp_path / "shop")
+
+
+@contextmanager
+def started(root, *arguments):
+    process = subprocess.Popen(
+        ["dbt-local", *arguments],
+        cwd=root,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        start_new_session=True,
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_a_project_without_examples_builds_twice_with_only_dbts_note_that_it_is_empty(rendered, tmp_path):
+    root = rendered(tmp_path / "shop", examples=False)
+    for _ in range(2):
+        events = map(json.loads, run("dbt-local", "build", "--log-format=json", cwd=root).stdout.splitlines())
+        assert {e["info"]["name"] for e in events if e["info"]["level"] == "warn"} <= {"UnusedResourceConfigPath"}
+
+
+def test_data_lasts_through_a_move_under_any_locale_and_proxy_until_it_is_reset(root, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        proxy = f"http://127.0.0.1:{unused.getsockname()[1]}"
+    unfriendly = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "http_proxy": proxy}
+    unfriendly |= {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": "error::EncodingWarning:project_tools"}
+    run("dbt-local", "build", "--select", "+example__customers_latest", cwd=root / "models", env=unfriendly)
+    moved = root.rename(tmp_path / "移動 した")
+
+    shown = json.loads(run("dbt-local", *LATEST, cwd=moved).stdout)["show"]
+
+    assert ("田中太郎", "2024-01-01T09:00:00") in pick(shown, "name", "updated_at")
+    run("dbt-local", "reset", cwd=moved)
+    with Warehouse(moved / ".dbt-local/data") as warehouse:
+        assert list(DbtProject(moved, warehouse).client.list_datasets()) == []
+
+
+def test_a_refused_construct_is_explained_and_the_tag_leaves_it_out_with_its_children(root):
+    write(root / "models/hashed.sql", "{{ config(materialized='table') }} select farm_fingerprint('a') as h")
+    write(root / "models/child.sql", "select * from {{ ref('hashed') }}")
+    write(root / "models/other.sql", "select 1 as id")
+    write(root / "selectors.yml", "selectors: [{name: ours, definition: {union: [hashed, child, other]}}]")
+
+    refused = run("dbt-local", "run", "--selector", "ours", cwd=root, check=False)
+    assert refused.returncode == 1
+    assert "a limit of the local warehouse" in refused.stderr and "bigquery_only" in refused.stderr
+
+    edit(root / "models/hashed.sql", "config(", "config(tags='bigquery_only', ")
+    run("dbt-local", "run", "--selector=ours", "--warn-error", cwd=root)
+    results = json.loads((root / "target/run_results.json").read_bytes())["results"]
+    assert pick(results, "unique_id") == [("model.shop.other",)]
+    for untouched in (["parse"], ["debug"], ["run-operation", "test"], ["docs", "serve"]):
+        assert for_local(untouched, Project(root)) == untouched
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["build", "--target", "prod"], "the local target only"),
+        (["build", "--target=dev"], "the local target only"),
+        (["build", "-tci"], "the local target only"),
+        (["exec"], "takes a command"),
+        (["exec", "no-such-program"], "no command 'no-such-program'"),
+    ],
+)
+def test_a_bad_command_line_is_refused(root, arguments, words):
+    # Were the refusal to fail, dbt would find no target but the local one.
+    edit(root / "profiles.yml", "method: oauth\n", "method: not-a-method\n")
+    done = run("dbt-local", *arguments, cwd=root, check=False)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_exec_passes_on_arguments_and_the_exit_code(root):
+    done = run(
+        "dbt-local",
+        "exec",
+        "python",
+        "-c",
+        "import sys; print(sys.argv[1]); sys.exit(7)",
+        "--help",
+        cwd=root,
+        check=False,
+    )
+    assert (done.returncode, done.stdout) == (7, "--help\n")
+
+
+def test_damaged_local_data_is_named_with_the_way_out(root):
+    write(root / ".dbt-local/data/warehouse.duckdb", "not a database")
+    done = run("dbt-local", "exec", "python", "--version", cwd=root, check=False)
+    assert done.returncode == 2
+    assert "dbt-local reset" in done.stderr and "Traceback" not in done.stderr
+
+
+@posix_only
+@pytest.mark.parametrize("stop", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
+def test_the_warehouse_is_on_loopback_serves_one_run_at_a_time_and_stops_with_its_command(root, stop):
+    with started(root, "exec", "python", "-c", SHOW_ENDPOINT_AND_WAIT) as first:
+        port = urlparse(first.stdout.readline().strip()).port
+        parent = psutil.Process(first.pid)
+        [child] = parent.children()
+        assert [tuple(c.laddr) for c in parent.net_connections() if c.status == "LISTEN"] == [("127.0.0.1", port)]
+        for arguments in (["build"], ["reset"]):
+            second = run("dbt-local", *arguments, cwd=root, check=False)
+            assert second.returncode == 2 and "Another dbt-local is running" in second.stderr
+
+        stop(first.pid)
+
+        assert first.wait(timeout=60) == 130
+        assert not child.is_running()
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", port))
+
+
+@posix_only
+def test_killing_everything_mid_snapshot_leaves_a_table_that_the_next_run_completes(root):
+    with Warehouse(root / ".dbt-local/data") as warehouse:
+        project = DbtProject(root, warehouse)
+        project.load_samples()
+        project.dbt("snapshot")
+    edit(root / "samples/example/customers.csv", "32,2024-09-11 09:00:00", "33,2024-09-12 09:00:00")
+    edit(root / "samples/example/customers.csv", "4,山田優子,28,2024-08-10 08:15:00\n", "")
+
+    for moment in ("merge into", "__dbt_sbq"):
+        with started(root, "snapshot", "--debug") as process:
+            staged = False
+            for line in process.stdout:
+                staged = staged or "__dbt_tmp" in line
+                if staged and moment in line:
+                    os.killpg(process.pid, signal.SIGKILL)
+                    break
+            assert process.wait() == -signal.SIGKILL
+
+    with Warehouse(root / ".dbt-local/data") as warehouse:
+        project = DbtProject(root, warehouse)
+        project.dbt("build", "--select", "example__customers_snapshot+")
+        history = project.rows("shop_local.example__customers_history", "id, version_number")
+    assert pick(history[3:], "id", "age", "is_current") == [(4, 28, False), (5, 32, False), (5, 33, True)]
+
+
+@posix_only
+def test_the_docs_site_shows_lineage_descriptions_and_column_types(root):
+    with Warehouse(root / ".dbt-local/data") as warehouse:
+        project = DbtProject(root, warehouse)
+        project.load_samples()
+        project.dbt("build", "--select", "+example__customers_latest")
+    assert "WARNING" not in run("dbt-local", "docs", "generate", cwd=root).stdout
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def fetch(name):
+        return json.load(build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/{name}.json"))
+
+    with started(root, "docs", "serve", "--no-browser", "--port", str(port)) as server:
+        while not any(c.status == "LISTEN" for p in psutil.Process(server.pid).children() for c in p.net_connections()):
+            assert server.poll() is None
+            time.sleep(0.2)
+        manifest, catalog = fetch("manifest"), fetch("catalog")
+        run("dbt-local", "exec", "python", "--version", cwd=root)
+
+    view = "model.shop.example__customers_latest"
+    assert manifest["parent_map"][view] == ["snapshot.shop.example__customers_snapshot"]
+    assert manifest["nodes"][view]["description"].startswith("One row per key")
+    assert catalog["nodes"][view]["columns"]["deleted_at"]["type"] == "DATETIME"
+    assert list(catalog["sources"]["source.shop.example.customers"]["columns"]) == ["id", "name", "age", "updated_at"]
