@@ -25,7 +25,7 @@ _exclude:
     /models/**
     /snapshots/**
     /samples/**
-    [% if examples and not had_examples %]
+    [% if examples and had_examples is false %]
     [% for path in example_paths %]
     !/[[ path ]]
     !/[[ path ]]/**
@@ -56,6 +56,15 @@ _message_after_update: |
 
       git rm -r --ignore-unmatch [[ example_paths | map('tojson') | join(' ') ]]
   [% endif %]
+
+# Not a question: the recorded answer while a project is being updated, else null. It comes first, because
+# only then can recorded answers be told from new ones.
+had_examples:
+  when: false
+  type: yaml
+  default: >-
+    [[ _external_data.recorded.get('examples') | tojson
+    if _copier_answers | reject('in', ['_commit', '_src_path'] + _copier_conf.data | list) | list else 'null' ]]
 
 project_name:
   type: str
@@ -186,11 +195,3 @@ example_paths:
     - models/staging/example
     - samples/example
     - snapshots/example
-
-had_examples:
-  when: false
-  type: bool
-  # Only a project that is being updated has a recorded answer: not a new one, nor Copier's scratch copies.
-  default: >-
-    [[ _external_data.recorded.get('examples', true)
-    if _src_path is defined and '_src_path' not in _copier_conf.data else examples ]]

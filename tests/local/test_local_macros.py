@@ -11,7 +11,7 @@ PARTITIONS = {
 }
 SELECT = """
 select id, name, updated_at, date(updated_at) as day, datetime(updated_at) as wall,
-    extract(day from updated_at) as number
+    extract(day from date(updated_at)) as number
 from raw.people
 """
 

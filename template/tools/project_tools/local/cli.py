@@ -35,7 +35,8 @@ def _command(arguments: tuple[str, ...]) -> None:
     dbt-local reset          forget the local data, which otherwise lasts between runs
     """
     project = Project(Project.find().root, dbt_arguments.cli_vars(arguments))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         match arguments:
             case ["reset"]:
