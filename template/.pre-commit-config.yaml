@@ -2,11 +2,18 @@
 repos:
   - repo: local
     hooks:
+      - id: dbt-check
+        name: dbt-check
+        entry: uv run dbt-check --fix
+        language: system
+        types_or: [sql, yaml]
+        require_serial: true
       - id: sqlfluff
         name: sqlfluff
         entry: uv run dbt-local exec sqlfluff lint
         language: system
         types: [sql]
+        exclude: ^(macros|tools|tests/generic|tests/macros)/
         require_serial: true
       - id: ruff-check
         name: ruff check

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import yaml
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
+from pathspec import GitIgnoreSpec
 
-from project_tools.errors import ToolError
+from project_tools.errors import FileError, ToolError
 
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined)
 _JINJA.filters.update(dict.fromkeys(["as_bool", "as_native", "as_number", "as_text"], lambda value: value))
@@ -35,13 +37,16 @@ class SourceTable:
 
     @property
     def columns(self) -> list[Mapping[str, Any]]:
-        return _named(self.declared, "columns", self.path)
+        return named(self.declared, "columns", self.path)
 
 
 @dataclass
 class Project:
+    """`overlay` shows the project as it once was: each file that differs, with its bytes, or None if it was absent."""
+
     root: Path
     cli_vars: Mapping[str, Any] = field(default_factory=dict)
+    overlay: Mapping[Path, bytes | None] = field(default_factory=dict)
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
@@ -53,28 +58,87 @@ class Project:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return read_yaml(self.root / "dbt_project.yml")
+        return self.yaml(self.root / "dbt_project.yml")
 
     @cached_property
     def vars(self) -> dict[str, Any]:
         vars_file = self.root / "vars.yml"
-        declared = (read_yaml(vars_file) if vars_file.is_file() else self.config).get("vars") or {}
-        return {**declared, **(declared.get(self.config.get("name")) or {}), **self.cli_vars}
+        declared = (self.yaml(vars_file) if self.has(vars_file) else self.config).get("vars")
+        return {**section(declared), **section(declared, self.config.get("name")), **self.cli_vars}
+
+    def output(self, target: str) -> dict[str, Any]:
+        """A target's settings in the project's profiles.yml, not rendered."""
+        path = self.root / "profiles.yml"
+        return section(self.yaml(path) if self.has(path) else {}, self.config.get("profile"), "outputs", target)
+
+    def snapshot_defaults(self, *steps: str) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+        """The settings on the way to a snapshot in dbt_project.yml, outermost first, each with its path of keys."""
+        keys = ("snapshots", str(self.config.get("name")), *steps)
+        for depth in range(1, len(keys) + 1):
+            settings = {str(key): value for key, value in section(self.config, *keys[:depth]).items()}
+            yield (
+                keys[:depth],
+                {
+                    key.removeprefix("+"): value
+                    for key, value in settings.items()
+                    if key.startswith("+") or not isinstance(value, dict)
+                },
+            )
 
     def folders(self, kind: str) -> list[Path]:
         """The folders of `model`, `snapshot`, `seed`, `test` or `macro` files."""
-        return [self.root / self.render(name) for name in self.config.get(f"{kind}-paths", [f"{kind}s"])]
+        names = self.config.get(f"{kind}-paths", [f"{kind}s"])
+        if not isinstance(names, list):
+            raise FileError(self.root / "dbt_project.yml", f"{kind}-paths is {names!r}. Make it a list: [{kind}s]")
+        return [Path(os.path.normpath(self.root / self.render(name))) for name in names]
 
     def files(self, kind: str, *suffixes: str) -> list[Path]:
-        found = (path for folder in self.folders(kind) for path in folder.rglob("*"))
-        return sorted((path for path in found if path.suffix.lower() in suffixes and path.is_file()), key=str)
+        """The files of a kind that dbt would read."""
+        folders = self.folders(kind)
+        found = {Path(top, name) for folder in folders for top, _, names in os.walk(folder) for name in names}
+        found |= {path for path in self.overlay if any(map(path.is_relative_to, folders))}
+        found -= {path for path, content in self.overlay.items() if content is None}
+        if self.has(ignore_file := self.root / ".dbtignore"):
+            ignored = GitIgnoreSpec.from_lines(self.text(ignore_file).splitlines())
+            found = {path for path in found if not ignored.match_file(os.path.relpath(path, self.root))}
+        return sorted(
+            (path for path in found if path.suffix.lower() in suffixes and path.name[0] not in ".#~"), key=str
+        )
 
-    def source_tables(self) -> Iterator[SourceTable]:
+    def sources(self) -> Iterator[tuple[Path, Mapping[str, Any]]]:
         for path in self.files("model", ".yml", ".yaml"):
             # Most YAML files describe models; looking is far cheaper than parsing.
-            if b"sources" in path.read_bytes():
-                for source in _named(read_yaml(path), "sources", path):
-                    yield from (SourceTable(path, source, table) for table in _named(source, "tables", path))
+            if "sources" in self.text(path):
+                yield from ((path, source) for source in named(self.yaml(path), "sources", path))
+
+    def source_tables(self) -> Iterator[SourceTable]:
+        for path, source in self.sources():
+            yield from (SourceTable(path, source, table) for table in named(source, "tables", path))
+
+    def has(self, path: Path) -> bool:
+        return self.overlay[path] is not None if path in self.overlay else path.is_file()
+
+    def text(self, path: Path) -> str:
+        """A file's text, with its line ends and any byte order mark."""
+        try:
+            return (self.overlay[path] or b"" if path in self.overlay else path.read_bytes()).decode("utf-8")
+        except OSError as error:
+            raise FileError(path, f"cannot be read: {error.strerror}. Restore it, or delete it.") from error
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise FileError(path, "is not UTF-8, which dbt needs. Save it as UTF-8.", line) from error
+
+    def yaml(self, path: Path) -> dict[str, Any]:
+        """A YAML file's mapping, read by the same rules as dbt's."""
+        try:
+            content = yaml.load(self.text(path), yaml.CSafeLoader) or {}
+        except (ValueError, yaml.YAMLError) as error:
+            line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
+            cause = getattr(error, "problem", None) or error
+            raise FileError(path, f"is not valid YAML at line {line}: {cause}. Mend it there.", line) from error
+        if not isinstance(content, dict):
+            raise FileError(path, "must hold `key: value` lines at its top level.")
+        return content
 
     def render(self, value: object, **target: str) -> str:
         """A setting with its `var`, `env_var` and `target` filled in, as dbt would for the `local` target."""
@@ -93,19 +157,23 @@ class Project:
             raise ToolError(f"Cannot work out {value!r}: {error}. Give it a value or a default.") from error
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """A YAML file's mapping, read by the same rules as dbt's."""
-    try:
-        content = yaml.load(path.read_bytes(), yaml.CSafeLoader) or {}
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise ToolError(f"{path} cannot be read: {error}\nIt must be valid YAML, saved as UTF-8.") from error
-    if not isinstance(content, dict):
-        raise ToolError(f"{path} must hold `key: value` lines at its top level.")
-    return content
+def section(parent: object, *keys: object) -> dict[str, Any]:
+    """The mapping at a path of keys, which is empty if there is none."""
+    for key in keys:
+        parent = parent.get(key) if isinstance(parent, dict) else None
+    return parent if isinstance(parent, dict) else {}
 
 
-def _named(parent: Mapping[str, Any], key: str, path: Path) -> list[Mapping[str, Any]]:
+def named(parent: Mapping[str, Any], key: str, path: Path) -> list[Mapping[str, Any]]:
+    """The entries of a list such as `models:` or `columns:`."""
     entries = parent.get(key) or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) and "name" in entry for entry in entries):
-        raise ToolError(f"{path}: each entry under `{key}:` must start with `- name:`.")
+        raise FileError(path, f"must start each entry under `{key}:` with `- name:`.")
     return entries
+
+
+def time_zone(name: str, setting: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (OSError, ValueError, ZoneInfoNotFoundError):
+        raise ToolError(f"{setting} is {name!r}, which is no time zone. Use a name such as Asia/Tokyo.") from None

@@ -4,11 +4,11 @@ import csv
 import io
 
 from project_tools.local.warehouse import TableId, Warehouse
-from project_tools.project import Project, read_yaml
+from project_tools.project import Project
 
 
 def load_samples(project: Project, warehouse: Warehouse) -> None:
-    local = read_yaml(project.root / "profiles.yml")[project.config["profile"]]["outputs"]["local"]
+    local = project.output("local")
     target = {"project": local["project"], "database": local["project"], "schema": local["dataset"]}
     for table in project.source_tables():
         source = table.source_declared

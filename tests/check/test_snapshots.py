@@ -1,0 +1,160 @@
+"""The rules about snapshots, which read the config from every place where dbt does."""
+
+import pytest
+
+from support.commands import dbt_check, findings, rules
+from support.dbt_project import run_dbt
+from support.repository import commit_all, edit, git, write
+
+ORDERS = "snapshots/crm/orders.sql"
+PROPERTIES = "snapshots/crm/properties.yml"
+PROJECT, PROFILES = "dbt_project.yml", "profiles.yml"
+LAST_DEFAULT = '    +pre-hook: "{{ snapshot_guard() }}"\n'
+
+
+@pytest.fixture
+def shop(root):
+    """Committed, with a production project, a SQL snapshot and a YAML one."""
+    edit(root / PROFILES, "my-gcp-project", "acme-data")
+    write(root / ORDERS, "{% snapshot orders %}\n{{ config(tags='crm') }}\nselect 1 as id\n{% endsnapshot %}\n")
+    write(root / "models/staging/items.sql", "select 1 as id")
+    write(
+        root / PROPERTIES, "snapshots:\n- name: orders\n- name: stock\n  relation: ref('items')\n  config: {tags: a}\n"
+    )
+    commit_all(root)
+    return root
+
+
+def config(text):
+    return (ORDERS, "tags='crm'", text)
+
+
+BREAKING = {
+    "name": ((ORDERS, "snapshot orders", "snapshot sales"), ORDERS, 1),
+    "alias": (config("alias='sales'"), ORDERS, 2),
+    "schema": (config("schema='history'"), ORDERS, 2),
+    "dataset": (config("dataset='history'"), ORDERS, 2),
+    "database": (config("database='other-project'"), ORDERS, 2),
+    "key": (config("unique_key=['id', 'region']"), ORDERS, 2),
+    "strategy": (config("{'strategy': 'check', 'check_cols': 'all'}"), ORDERS, 2),
+    "key in production alone": (config("unique_key='code' if target.name == 'prod' else 'id'"), ORDERS, 2),
+    "key from a variable": ((ORDERS, "{{ config(", "{% set k = 'code' %}{{ config(unique_key=k, "), ORDERS, 2),
+    "disabled": (config("enabled=false"), ORDERS, 2),
+    "properties": ((PROPERTIES, "name: orders", "name: orders\n  config:\n    unique_key: code"), PROPERTIES, 4),
+    "YAML snapshot's key": ((PROPERTIES, "tags: a", "unique_key: code"), PROPERTIES, 5),
+    "YAML snapshot's name": ((PROPERTIES, "name: stock", "name: stocks"), PROPERTIES, 3),
+    "default key": ((PROJECT, "+unique_key: id", "+unique_key: code"), PROJECT, 25),
+    "default schema dropped": ((PROJECT, "    +schema: snapshots\n", ""), PROJECT, 22),
+    "folder default": ((PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    crm:\n      schema: crm\n"), PROJECT, 31),
+    "production's dataset": ((PROFILES, 'dataset: "shop"', "dataset: store"), PROFILES, 32),
+    "production's project": ((PROFILES, "acme-data", "acme-prod"), PROFILES, 31),
+}
+HARMLESS = {
+    "select": (ORDERS, "select 1 as id", "select 1 as id, 2 as more"),
+    "defaults spelt out": config("unique_key=['`ID`'], strategy='timestamp', schema='snapshots', alias='orders'"),
+    "same key from a var": config("unique_key=var('key', 'id')"),
+    "new name, same table": (ORDERS, "orders %}\n{{ config(", "sales %}\n{{ config(alias='orders', "),
+    "other settings": config("hard_deletes='ignore', meta=some.macro(1)"),
+    "another folder's default": (PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    erp:\n      +schema: erp\n"),
+    "ci's dataset": (PROFILES, "shop_ci_", "shop_pr_"),
+    "waived": (ORDERS, "{{ config(", "-- dbt-check: allow history-break\n{{ config(unique_key='code', "),
+    "waived in YAML": (PROJECT, "+schema: snapshots", "+schema: history  # dbt-check: allow history-break"),
+}
+
+
+def identities(root):
+    manifest = run_dbt(root, "parse", "--no-partial-parse", target="prod").result
+    snapshots = [node for node in manifest.nodes.values() if node.resource_type == "snapshot"]
+    return sorted((node.relation_name, str(node.config.unique_key), node.config.strategy) for node in snapshots)
+
+
+@pytest.mark.parametrize("case", BREAKING)
+def test_a_breaking_change_is_one_finding_where_it_was_made(shop, case):
+    (name, old, new), path, line = BREAKING[case]
+    edit(shop / name, old, new)
+    assert findings(shop, "--base", "main") == [(path, line, "history-break")]
+    assert findings(shop) == []
+
+
+@pytest.mark.parametrize("case", HARMLESS)
+def test_a_harmless_change_passes(shop, case):
+    name, old, new = HARMLESS[case]
+    edit(shop / name, old, new)
+    assert findings(shop, "--base", "main") == []
+
+
+def test_the_finding_names_the_tables_that_dbt_would_use(shop):
+    for case in ("folder default", "properties", "production's project", "alias"):
+        name, old, new = BREAKING[case][0]
+        edit(shop / name, old, new)
+
+    shown = dbt_check(shop, "--base", "main").stdout
+
+    assert identities(shop) == [
+        ("`acme-prod`.`shop_crm`.`sales`", "code", "timestamp"),
+        ("`acme-prod`.`shop_crm`.`stock`", "id", "timestamp"),
+    ]
+    assert [line.split("history-break: ")[1].split(", so ")[0] for line in shown.splitlines()] == [
+        "orders, stock: the dataset changes from 'shop_snapshots' to 'shop_crm'",
+        "orders, stock: the project changes from 'acme-data' to 'acme-prod'",
+        "orders: the table changes from 'orders' to 'sales'",
+        "orders: the unique_key changes from 'id' to 'code'",
+    ]
+
+
+def test_a_moved_file_breaks_nothing_unless_it_leaves_its_defaults(shop):
+    edit(shop / PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    erp:\n      +schema: erp\n")
+    commit_all(shop)
+    git(shop, "mv", ORDERS, "snapshots/moved.sql")
+    assert rules(shop, "--base", "main") == []
+    (shop / "snapshots/erp").mkdir()
+    git(shop, "mv", "snapshots/moved.sql", "snapshots/erp")
+    assert findings(shop, "--base", "main") == [("snapshots/erp/moved.sql", 1, "history-break")]
+
+
+def test_deleting_a_snapshot_is_a_break_unless_it_never_reached_production(shop):
+    git(shop, "rm", "-r", "snapshots/example", "models/history/example")
+    assert rules(shop, "--base", "main") == []
+    (shop / ORDERS).unlink()
+    assert findings(shop, "--base", "main") == [(PROJECT, 21, "history-break")]
+    edit(shop / PROJECT, "snapshots:\n", "snapshots:  # dbt-check: allow history-break\n")
+    assert rules(shop, "--base", "main") == []
+
+
+def test_renaming_the_project_away_from_its_defaults_is_a_break(shop):
+    edit(shop / PROJECT, 'name: "shop"', "name: store")
+    assert set(rules(shop, "--base", "main")) == {"history-break"}
+
+
+def test_naming_the_real_project_for_the_first_time_is_no_break(root):
+    write(root / ORDERS, "{% snapshot orders %}select 1{% endsnapshot %}")
+    commit_all(root)
+    edit(root / PROFILES, "my-gcp-project", "acme-data")
+    assert rules(root, "--base", "main") == []
+
+
+def test_a_macro_that_places_every_table_is_a_break(shop):
+    write(shop / "macros/names.sql", "{% macro generate_schema_name(name, node) %}{{ name }}{% endmacro %}")
+    assert findings(shop, "--base", "main") == [("macros/names.sql", 1, "history-break")]
+    commit_all(shop)
+    edit(shop / "macros/names.sql", "{{ name }}", "\n{# why #}{{ name }}\n")
+    assert rules(shop, "--base", "main") == []
+
+
+@pytest.mark.parametrize(
+    ("change", "line"),
+    [
+        (config("\ntarget_schema='shop_snapshots'"), 3),
+        (config("target_database='acme-data'"), 2),
+        (config("invalidate_hard_deletes=false"), 2),
+        ((PROPERTIES, "tags: a", "target_dataset: shop_snapshots"), 5),
+        ((PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    +invalidate_hard_deletes: true\n"), 30),
+    ],
+)
+def test_a_legacy_setting_is_found_and_replacing_it_in_place_is_no_break(shop, change, line):
+    name, old, new = change
+    edit(shop / name, old, new)
+    assert findings(shop) == [(name, line, "legacy-snapshot")]
+    commit_all(shop)
+    edit(shop / name, new, old)
+    assert findings(shop, "--base", "main") == []
