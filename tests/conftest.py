@@ -47,6 +47,12 @@ def rendered(template, tmp_path_factory):
     return copy
 
 
+@pytest.fixture
+def root(rendered, tmp_path):
+    """The folder of a fresh project with the examples, not yet in git."""
+    return rendered(tmp_path / "分析 shop")
+
+
 @pytest.fixture(scope="module")
 def start_project(rendered, tmp_path_factory):
     """Makes a DbtProject with a warehouse of its own, which stays up until the module ends."""

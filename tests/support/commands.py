@@ -7,12 +7,20 @@ from zoneinfo import ZoneInfo
 
 from click.testing import CliRunner
 
+from project_tools.add.cli import main as add_main
 from project_tools.check.cli import main as check_main
 
 
 def invoke(command, root, *arguments):
     with chdir(root):
         return CliRunner().invoke(command, [str(word) for word in arguments], catch_exceptions=False)
+
+
+def dbt_add(root, *arguments, exit_code=0):
+    """What it said."""
+    result = invoke(add_main, root, *arguments)
+    assert (result.exit_code, result.stdout) == (exit_code, ""), result.output
+    return result.stderr
 
 
 def dbt_check(root, *arguments):

@@ -47,6 +47,11 @@ def render(template, destination, **answers):
     return destination
 
 
+def contents(folder):
+    """The bytes of every file under a folder."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="")

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import yaml
 
+from project_tools.data_types import parse_type
 from project_tools.local.warehouse import TableId
 
 COLUMNS = {"id": "int64", "name": "string", "updated_at": "timestamp"}
@@ -42,8 +43,9 @@ class Snapshots:
 
     def set_rows(self, name, rows, columns=None):
         columns = self._source_columns[name] = columns or self._source_columns[name]
+        types = {column: parse_type(text) for column, text in columns.items()}
         cells = [[None if value is None else str(value) for value in row] for row in rows]
-        self.project.warehouse.replace_table(TableId("local-project", "raw", name), columns, cells, "")
+        self.project.warehouse.replace_table(TableId("local-project", "raw", name), types, cells, "")
 
     def run(self, *arguments, check=True):
         """Plain `dbt snapshot`. The result's `during` tells whether a time fell within the run."""

@@ -1,7 +1,7 @@
 {% snapshot example__customers_snapshot %}
 
-{{ config(enabled=target.name == 'local', tags='example') }}
+    {{ config(enabled=target.name == 'local', tags='example') }}
 
-select * from {{ source('example', 'customers') }}
+    select * from {{ source('example', 'customers') }}
 
 {% endsnapshot %}

@@ -1,22 +1,24 @@
 """Reads a dbt project's settings and sources from its files, without starting dbt."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import resources
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import yaml
+from dotenv import load_dotenv
 from jinja2 import StrictUndefined, TemplateError
-from jinja2.sandbox import SandboxedEnvironment
 from pathspec import GitIgnoreSpec
 
+from project_tools.dbt_jinja import JINJA
 from project_tools.errors import FileError, ToolError
 
-_JINJA = SandboxedEnvironment(undefined=StrictUndefined)
-_JINJA.filters.update(dict.fromkeys(["as_bool", "as_native", "as_number", "as_text"], lambda value: value))
+_JINJA = JINJA.overlay(undefined=StrictUndefined)
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,15 @@ class SourceTable:
     """A table of a source. `declared` and `source_declared` are its YAML and its source's, not rendered."""
 
     path: Path
+    source: str
+    name: str
     source_declared: Mapping[str, Any]
     declared: Mapping[str, Any]
+    column_types: dict[str, str | None]
 
-    @property
-    def source(self) -> str:
-        return str(self.source_declared["name"])
-
-    @property
-    def name(self) -> str:
-        return str(self.declared["name"])
-
-    @property
-    def columns(self) -> list[Mapping[str, Any]]:
-        return named(self.declared, "columns", self.path)
+    def setting(self, key: str) -> Any:
+        """The table's own config, else its source's."""
+        return section(self.declared, "config").get(key, section(self.source_declared, "config").get(key))
 
 
 @dataclass
@@ -53,6 +50,7 @@ class Project:
         start = (start or Path.cwd()).resolve()
         for folder in (start, *start.parents):
             if (folder / "dbt_project.yml").is_file():
+                load_dotenv(folder / ".env")
                 return cls(folder)
         raise ToolError(f"There is no dbt_project.yml in {start} or above it. Run this inside the dbt project.")
 
@@ -66,10 +64,14 @@ class Project:
         declared = (self.yaml(vars_file) if self.has(vars_file) else self.config).get("vars")
         return {**section(declared), **section(declared, self.config.get("name")), **self.cli_vars}
 
-    def output(self, target: str) -> dict[str, Any]:
-        """A target's settings in the project's profiles.yml, not rendered."""
+    @cached_property
+    def profile(self) -> dict[str, Any]:
         path = self.root / "profiles.yml"
-        return section(self.yaml(path) if self.has(path) else {}, self.config.get("profile"), "outputs", target)
+        return section(self.yaml(path) if self.has(path) else {}, self.config.get("profile"))
+
+    def output(self, target: str) -> dict[str, Any]:
+        """A target's settings, not rendered."""
+        return section(self.profile, "outputs", target)
 
     def snapshot_defaults(self, *steps: str) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
         """The settings on the way to a snapshot in dbt_project.yml, outermost first, each with its path of keys."""
@@ -113,7 +115,21 @@ class Project:
 
     def source_tables(self) -> Iterator[SourceTable]:
         for path, source in self.sources():
-            yield from (SourceTable(path, source, table) for table in named(source, "tables", path))
+            for table in named(source, "tables", path):
+                columns = named(table, "columns", path)
+                # A dotted name describes a field of a STRUCT.
+                types = {self.render(c["name"]): c.get("data_type") for c in columns if "." not in str(c["name"])}
+                yield SourceTable(path, self.render(source["name"]), self.render(table["name"]), source, table, types)
+
+    def source_dataset(self, source: Mapping[str, Any], target: str) -> tuple[str, str]:
+        """The BigQuery project and dataset that a source names on a target."""
+        output = self.output(target)
+        home = self.render(output.get("project") or output.get("database"))
+        known = {"name": target, "project": home, "database": home, "schema": str(output.get("dataset"))}
+        return (
+            self.render(source.get("database") or source.get("project") or home, **known),
+            self.render(source.get("schema") or source.get("dataset") or source["name"], **known),
+        )
 
     def has(self, path: Path) -> bool:
         return self.overlay[path] is not None if path in self.overlay else path.is_file()
@@ -164,7 +180,7 @@ def section(parent: object, *keys: object) -> dict[str, Any]:
     return parent if isinstance(parent, dict) else {}
 
 
-def named(parent: Mapping[str, Any], key: str, path: Path) -> list[Mapping[str, Any]]:
+def named(parent: Mapping[str, Any], key: str, path: Path) -> list[dict[str, Any]]:
     """The entries of a list such as `models:` or `columns:`."""
     entries = parent.get(key) or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) and "name" in entry for entry in entries):
@@ -172,8 +188,12 @@ def named(parent: Mapping[str, Any], key: str, path: Path) -> list[Mapping[str, 
     return entries
 
 
+def file_stem(name: str) -> str:
+    """A name that is safe as one part of a path. Windows reserves a few for devices."""
+    return re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", re.sub(r"\W", "_", name))
+
+
 def time_zone(name: str, setting: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (OSError, ValueError, ZoneInfoNotFoundError):
-        raise ToolError(f"{setting} is {name!r}, which is no time zone. Use a name such as Asia/Tokyo.") from None
+    if name not in resources.files("tzdata").joinpath("zones").read_text(encoding="utf-8").split():
+        raise ToolError(f"{setting} is {name!r}, which is no time zone. Use a name such as Asia/Tokyo.")
+    return ZoneInfo(name)

@@ -12,7 +12,6 @@ models:
         description: '{{ doc("history_is_current") }}'
       - name: deleted_at
         description: '{{ doc("history_deleted_at") }}'
-
   - name: example__customers_latest
     description: '{{ doc("latest_view") }}'
     columns:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from project_tools.check.findings import Finding, line_of
 from project_tools.check.git import Step
-from project_tools.check.snapshots import Snapshot
 from project_tools.check.sql import read_or_none
 from project_tools.project import Project
+from project_tools.snapshots import Snapshot
 
 _UNANSWERED_PROJECT = "my-gcp-project"
 _WAIVER = "add the comment `dbt-check: allow history-break` to this file"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from project_tools.check.sql import AUDIT_ARGUMENTS, JINJA, SqlFile
+from project_tools.check.sql import AUDIT_ARGUMENTS, SqlFile
+from project_tools.dbt_jinja import JINJA, as_string
 
 
 class _Token(NamedTuple):
@@ -22,9 +23,8 @@ def restamped(model: SqlFile, text: str, stamp: Mapping[str, str]) -> str:
         if (name.kind, name.text, opening.text) == ("name", "dbt_audit", "(") and opening.line in live_lines:
             for argument, value in _arguments(tokens[at + 2 :]):
                 if argument in stamp and value and all(token.kind == "string" for token in value):
-                    quote = value[0].text[0]
-                    escaped = stamp[argument].replace("\\", "\\\\").replace(quote, "\\" + quote)
-                    edits.append((value[0].start, value[-1].start + len(value[-1].text), quote + escaped + quote))
+                    end = value[-1].start + len(value[-1].text)
+                    edits.append((value[0].start, end, as_string(stamp[argument], quote=value[0].text[0])))
     for start, end, replacement in reversed(edits):
         text = text[:start] + replacement + text[end:]
     return text

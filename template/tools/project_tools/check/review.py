@@ -15,11 +15,11 @@ from project_tools.check.descriptions import check_descriptions, doc_blocks
 from project_tools.check.findings import Finding
 from project_tools.check.history import check_history, check_legacy
 from project_tools.check.restamp import restamped
-from project_tools.check.snapshots import SnapshotReader
 from project_tools.check.sql import SqlFile
 from project_tools.check.stamps import check_stamp, model_changes
 from project_tools.errors import FileError
 from project_tools.project import Project, section, time_zone
+from project_tools.snapshots import SnapshotReader
 
 
 class Review:

@@ -6,11 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from jinja2 import TemplateSyntaxError, nodes
-from jinja2.ext import Extension
-from jinja2.parser import Parser
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import nodes
 
+from project_tools.dbt_jinja import parse
 from project_tools.errors import FileError
 
 AUDIT_ARGUMENTS = ("cte_ref", "created_by", "updated_by", "created_date", "updated_date")
@@ -24,25 +22,6 @@ _STRING = "|".join([r"'''.*?'''", r'""".*?"""', r"'(?:\\.|[^'\\\n])*'", r'"(?:\\
 _NOT_CODE = re.compile(rf"(`[^`\n]*`)|{_COMMENT}|{_STRING}", re.DOTALL)
 _TOKEN = re.compile(rf"{_COMMENT}|({_STRING}|`[^`\n]*`)|({_MARK.pattern}|\w+|\S)", re.DOTALL)
 _STRUCTURE = re.compile(r"(?<![\w`])(`[^`]+`|\w+)\s+as\s*(?=\()|\x00(\d+)|[()]", re.IGNORECASE)
-
-
-class _SnapshotTag(Extension):
-    tags = {"snapshot"}
-
-    def parse(self, parser: Parser) -> nodes.Node:
-        line = next(parser.stream).lineno
-        name = parser.stream.expect("name").value
-        return nodes.Block(name, parser.parse_statements(("name:endsnapshot",), True), False, False, lineno=line)
-
-
-JINJA = SandboxedEnvironment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", _SnapshotTag])
-
-
-def parse(path: Path, text: str) -> nodes.Template:
-    try:
-        return JINJA.parse(text.removeprefix("\ufeff"))
-    except TemplateSyntaxError as error:
-        raise FileError(path, f"has a Jinja syntax error: {error.message} Mend it here.", error.lineno) from error
 
 
 def audit_arguments(call: nodes.Call) -> dict[str, nodes.Expr]:

@@ -8,7 +8,7 @@ import yaml
 from project_tools.errors import ToolError
 from project_tools.project import Project
 
-_TAG = "bigquery_only"
+BIGQUERY_ONLY = "bigquery_only"
 _SELECTING = {"build", "compile", "freshness", "generate", "list", "ls", "run", "seed", "snapshot", "test"}
 
 
@@ -24,7 +24,7 @@ def for_local(arguments: Sequence[str], project: Project) -> list[str]:
     if "--selector" in words[:-1]:
         at = words.index("--selector")
         words[at : at + 2] = ["--select", f"selector:{words[at + 1]}"]
-    return [*words, "--exclude", f"tag:{_TAG}+"]
+    return [*words, "--exclude", f"tag:{BIGQUERY_ONLY}+"]
 
 
 def cli_vars(arguments: Sequence[str]) -> dict[str, Any]:
@@ -52,4 +52,4 @@ def option(arguments: Sequence[str], *names: str) -> str | None:
 def _uses_tag(project: Project) -> bool:
     kinds = ("model", "snapshot", "seed", "test")
     files = [path for kind in kinds for path in project.files(kind, ".sql", ".py", ".yml", ".yaml")]
-    return any(_TAG.encode() in path.read_bytes() for path in [project.root / "dbt_project.yml", *files])
+    return any(BIGQUERY_ONLY.encode() in path.read_bytes() for path in [project.root / "dbt_project.yml", *files])

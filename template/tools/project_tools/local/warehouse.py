@@ -3,22 +3,35 @@
 import json
 import socket
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import uvicorn
-from crucible.dialects.bigquery import types
-from crucible.engine import CrucibleError, Engine, Session
-from crucible.engine.catalog import qualified
+from crucible.dialects.bigquery import translate
+from crucible.engine import CrucibleError, Engine, Session, TableInfo
+from crucible.engine.catalog import META, qualified
 from crucible.server.app import create_app
-from sqlglot.errors import SqlglotError
+from sqlglot.schema import MappingSchema
 from starlette.types import Message, Receive, Scope, Send
 
+from project_tools.data_types import DataType
 from project_tools.errors import ToolError
 
+# The BigQuery types that the emulator has, and how its DuckDB stores them.
+_SCALAR_KINDS = {
+    **{kind: kind for kind in ("bool", "date", "json", "time")},
+    "bytes": "blob",
+    "datetime": "timestamp",
+    "float64": "double",
+    "int64": "bigint",
+    "numeric": "decimal(38, 9)",
+    "string": "varchar",
+    "timestamp": "timestamptz",
+}
 # What the emulator's answer holds, and what that means for the user.
 _ADVICE = {
     b"Not supported by Crucible": (
@@ -70,28 +83,33 @@ class Warehouse:
         self._engine.close()
 
     def replace_table(
-        self, table: TableId, columns: Mapping[str, str], rows: Sequence[Sequence[object]], fingerprint: str
+        self, table: TableId, columns: Mapping[str, DataType], rows: Sequence[Sequence[object]], fingerprint: str
     ) -> None:
-        """Replace a table in one statement. `columns` maps names to BigQuery types; `rows` hold JSON values."""
+        """Replace a table in one statement. `rows` hold JSON values."""
         # The emulator's load jobs are slow and refuse DATETIME, so this writes to its DuckDB directly.
         fields = ", ".join(
-            f"cast(cells[{number}] as {storage_type(data_type)}) as {qualified(name)}"
+            f"cells[{number}]{'::json' if data_type.parts else ''}::{_storage_type(data_type)} as {qualified(name)}"
             for number, (name, data_type) in enumerate(columns.items(), start=1)
         )
         with self._cursor() as cursor:
             catalog = self._engine.catalog(cursor)
-            catalog.ensure_schema(table.project, table.dataset)
-            cursor.execute(
-                f"create or replace table {qualified(*table)} as "
-                f"""select {fields} from (select unnest(from_json(?, '[["varchar"]]')) as cells)""",
-                [json.dumps(rows)],
-            )
+            try:
+                catalog.ensure_schema(table.project, table.dataset)
+                cursor.execute(
+                    f"create or replace table {qualified(*table)} as "
+                    f"""select {fields} from (select unnest(from_json(?, '[["varchar"]]')) as cells)""",
+                    [json.dumps(rows)],
+                )
+            except (CrucibleError, duckdb.Error) as error:
+                advice = "Check its declaration, or tag it bigquery_only."
+                raise ToolError(f"The local warehouse cannot hold {'.'.join(table)}: {error}\n{advice}") from error
             catalog.set_properties(*table, {"fingerprint": fingerprint})
 
-    def fingerprint(self, table: TableId) -> str | None:
-        """What `replace_table` was last given for this table."""
+    def fingerprints(self) -> dict[TableId, str | None]:
+        """For every table, what `replace_table` was last given, or None if something else made it."""
         with self._cursor() as cursor:
-            return self._engine.catalog(cursor).properties(*table).get("fingerprint")
+            query = f"select catalog, schema, name, properties ->> 'fingerprint' from {META}.main.objects"
+            return {TableId(*row[:3]): row[3] for row in cursor.execute(query).fetchall()}
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -106,12 +124,19 @@ class Warehouse:
         await self._app(scope, receive, watch)
 
 
-def storage_type(bigquery_type: str) -> str | None:
-    """How the emulator stores a BigQuery type, or None if it lacks the type."""
-    try:
-        return types.storage_type(types.parse(bigquery_type)).sql("duckdb")
-    except (CrucibleError, SqlglotError):
-        return None
+def stand_in(data_type: DataType) -> DataType:
+    """The type itself if the emulator has it, or else the nearest one that it has."""
+    kind = "numeric" if data_type.kind == "bignumeric" else data_type.kind
+    if kind in ("array", "struct") and data_type.parts:
+        return DataType(kind, tuple((name, stand_in(part)) for name, part in data_type.parts))
+    return DataType(kind if kind in _SCALAR_KINDS else "string")
+
+
+def _storage_type(data_type: DataType) -> str:
+    parts = [(name, _storage_type(part)) for name, part in data_type.parts]
+    if data_type.kind == "struct":
+        return f"struct({', '.join(f'{qualified(name)} {part}' for name, part in parts)})"
+    return f"{parts[0][1]}[]" if parts else _SCALAR_KINDS[data_type.kind]
 
 
 def _follow_moved_folder(database: Path) -> None:
@@ -121,3 +146,13 @@ def _follow_moved_folder(database: Path) -> None:
             connection.execute(
                 "update catalogs set file = ? || parse_filename(file)", [str(Path(f"{database}.catalogs", "_"))[:-1]]
             )
+
+
+def _with_quoted_columns(
+    infos: list[TableInfo], schema_for: Callable[[list[TableInfo]], MappingSchema] = translate.schema_for
+) -> MappingSchema:
+    # The emulator parses each stored column name as SQL, where a # would start a comment.
+    return schema_for([replace(i, columns=[replace(c, name=f"`{c.name}`") for c in i.columns]) for i in infos])
+
+
+translate.schema_for = _with_quoted_columns

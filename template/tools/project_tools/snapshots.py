@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import ChainableUndefined, nodes
 
-from project_tools.check.sql import JINJA, parse
+from project_tools.dbt_jinja import JINJA, parse
 from project_tools.errors import FileError
 from project_tools.project import Project, named, section
 
@@ -48,7 +48,6 @@ class _Unknown(ChainableUndefined):
 
 
 _JINJA = JINJA.overlay(undefined=_Unknown)
-_JINJA.filters.update(dict.fromkeys(["as_bool", "as_native", "as_number", "as_text"], lambda value: value))
 
 
 class SnapshotReader:

@@ -1,0 +1,56 @@
+"""Reads a dataset's tables from the warehouse, signing in as dbt does. Only metadata is read, which is free."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import click
+from dbt.adapters.bigquery.clients import create_bigquery_client
+from dbt.adapters.bigquery.credentials import BigQueryCredentials
+from dbt.config.renderer import ProfileRenderer
+from dbt_common.context import set_invocation_context
+from dbt_common.exceptions import DbtBaseException
+from google.api_core.exceptions import GoogleAPIError
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import bigquery
+
+from project_tools.add.export import Column, Table
+from project_tools.data_types import DataType, parse_type
+from project_tools.errors import ToolError
+from project_tools.project import Project
+
+
+def read_dataset(project: Project, target: str, gcp_project: str, dataset: str) -> dict[str, Table]:
+    if target == "local" and not os.environ.get("DBT_LOCAL_ENDPOINT"):
+        raise ToolError(f"The local warehouse is not up. Run: uv run dbt-local exec dbt-add source {dataset}")
+    try:
+        set_invocation_context(os.environ)
+        output = BigQueryCredentials.translate_aliases(ProfileRenderer({}).render_data(project.output(target)))
+        client = create_bigquery_client(BigQueryCredentials.from_dict(output))
+        listed = list(client.list_tables(bigquery.DatasetReference(gcp_project, dataset)))
+        with (
+            ThreadPoolExecutor(8) as threads,
+            click.progressbar(
+                threads.map(client.get_table, listed), len(listed), f"Reading {len(listed)} tables", file=sys.stderr
+            ) as tables,
+        ):
+            return {table.table_id: _table(table) for table in tables}
+    except (DbtBaseException, GoogleAPIError, GoogleAuthError, LookupError, OSError, ValueError) as error:
+        raise ToolError(
+            f"Cannot read {gcp_project}.{dataset} on the target {target}: {error}\n"
+            "Check its name, --project and your sign-in (gcloud auth application-default login), or use --from."
+        ) from error
+
+
+def _table(table: bigquery.Table) -> Table:
+    columns = [Column(field.name, _data_type(field), (field.description or "").strip()) for field in table.schema]
+    return Table((table.description or "").strip(), columns)
+
+
+def _data_type(field: bigquery.SchemaField) -> DataType:
+    parts = [(inner.name, _data_type(inner)) for inner in field.fields]
+    if field.range_element_type:
+        parts = [("", parse_type(field.range_element_type.element_type))]
+    size = ", ".join(str(number) for number in (field.max_length, field.precision, field.scale) if number)
+    data_type = DataType(parse_type(field.field_type).kind, tuple(parts), size)
+    return DataType("array", (("", data_type),)) if field.mode == "REPEATED" else data_type

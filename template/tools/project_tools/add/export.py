@@ -1,0 +1,57 @@
+"""Reads a dataset's tables from an export of INFORMATION_SCHEMA.COLUMNS."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from project_tools.data_types import DataType, parse_type
+from project_tools.errors import FileError
+from project_tools.tabular import read_table
+
+MOST_ROWS = 500_000
+_REQUIRED = ("table_name", "column_name", "data_type")
+_OPTIONAL = ("table_schema", "ordinal_position", "is_hidden", "field_path", "description", "table_description")
+
+
+class Column(NamedTuple):
+    name: str
+    data_type: DataType
+    description: str
+
+
+@dataclass
+class Table:
+    description: str = ""
+    columns: list[Column] = field(default_factory=list)
+
+
+def read_export(path: Path, dataset: str) -> dict[str, Table]:
+    header, cells, _ = read_table(path, [*_REQUIRED, *_OPTIONAL, "column_description"], MOST_ROWS)
+    if missing := [name for name in _REQUIRED if name not in header]:
+        raise FileError(path, f"has no column {', '.join(missing)}. Export at least: {', '.join(_REQUIRED)}.")
+    rows = [(number, dict(zip(header, map(str.strip, row), strict=True))) for number, row in cells]
+    datasets = {row.get("table_schema") or dataset for _, row in rows}
+    if dataset not in datasets:
+        held = f"It has: {', '.join(sorted(datasets))}." if datasets else "Export it again."
+        raise FileError(path, f"has no table of the dataset {dataset!r}. {held}")
+
+    tables: dict[str, Table] = {}
+    seen: dict[tuple[str, str], DataType] = {}
+    for number, row in sorted(rows, key=lambda numbered: numbered[1].get("ordinal_position", "").zfill(9)):
+        table_name, name, type_text = (row[key] for key in _REQUIRED)
+        is_nested_or_hidden = "." in row.get("field_path", "") or row.get("is_hidden", "").upper() in ("YES", "TRUE")
+        if (row.get("table_schema") or dataset) != dataset or is_nested_or_hidden or row["data_type"] == "data_type":
+            continue
+        if empty := [key for key in _REQUIRED if not row[key]]:
+            raise FileError(path, f"row {number} has no {empty[0]}. Fill it in, or delete the row.")
+        try:
+            data_type = parse_type(type_text)
+        except ValueError as error:
+            raise FileError(path, f"row {number}, column data_type: {error}. Write one such as INT64.") from error
+        table = tables.setdefault(table_name, Table())
+        table.description = table.description or row.get("table_description", "")
+        if (key := (table_name, name.lower())) not in seen:
+            table.columns.append(Column(name, data_type, row.get("description") or row.get("column_description", "")))
+        if seen.setdefault(key, data_type) != data_type:
+            raise FileError(path, f"row {number} gives {table_name}.{name} a second type. Export one dataset only.")
+    return tables

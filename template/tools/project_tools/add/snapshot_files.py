@@ -1,0 +1,150 @@
+"""The text of a table's snapshot, its two views, and their descriptions and test."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from project_tools.add.choices import Choice
+from project_tools.add.yaml_text import dump
+from project_tools.dbt_jinja import as_output, as_string
+from project_tools.project import Project, SourceTable, file_stem
+
+_VIEW_COLUMNS = {
+    "history": ("version_number", "valid_from", "valid_to", "is_current", "deleted_at"),
+    "latest": ("deleted_at",),
+}
+_RESERVED_BY_DBT = re.compile(
+    r"dbt_(scd_id|updated_at|valid_from|valid_to|is_deleted|change_type|unique_key(_\d+)?|version_number|next_from"
+    r"|deleted_time|moved_to|nested_hash)",
+    re.IGNORECASE,
+)
+_HASH_COLUMN = "dbt_nested_hash"
+_LONGEST_STEM = 60
+
+
+class _Jinja(str):
+    """An expression, to be written without quotes."""
+
+
+def stem_of(table: SourceTable, *, distinct: bool = False) -> str:
+    """What the names of a table's snapshot and views start with. A hash sets apart two tables of like names."""
+    stem = file_stem(f"{table.source}__{table.name}")
+    if distinct or len(stem) > _LONGEST_STEM:
+        return f"{stem[: _LONGEST_STEM - 9]}_{_hash(f'{table.source}.{table.name}')}"
+    return stem
+
+
+def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: str) -> dict[Path, str]:
+    folder, table_name = file_stem(table.source), f"{stem}_snapshot"
+    # dbt takes only ASCII as a block's name. An alias gives the table its real one.
+    name = table_name if table_name.isascii() else f"{re.sub('[^A-Za-z0-9_]', '', stem)}{_hash(stem)}_snapshot"
+    name = re.sub(r"^(?=\d)", "_", name)
+    defaults = {k: v for _, level in project.snapshot_defaults(folder, table_name, name) for k, v in level.items()}
+    enabled = _enabled(table.setting("enabled"))
+    config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(table, choice, defaults)
+    body = re.sub("(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}")
+    entry = {"name": name, "description": _doc("snapshot_table"), "data_tests": ["snapshot_is_sound"]}
+    snapshots, models = project.folders("snapshot")[0] / folder, project.folders("model")[0] / "history" / folder
+    files = {
+        snapshots / f"{table_name}.sql": f"{{% snapshot {name} %}}\n\n{body}\n\n{{% endsnapshot %}}\n",
+        snapshots / f"{table_name}.yml": dump({"snapshots": [entry]}),
+    }
+
+    taken = {column.lower() for column in table.column_types}
+    prefixes = ("snapshot_" * times for times in count())
+    prefix = next(p for p in prefixes if taken.isdisjoint(p + column for column in _VIEW_COLUMNS["history"]))
+    views = []
+    for view, added in _VIEW_COLUMNS.items():
+        call = _call(f"snapshot_{view}", name, **({"prefix": prefix} if prefix else {}))
+        files[models / f"{stem}_{view}.sql"] = (f"{_call('config', **enabled)}\n\n" if enabled else "") + f"{call}\n"
+        columns = [{"name": prefix + column, "description": _doc(f"history_{column}")} for column in added]
+        views.append({"name": f"{stem}_{view}", "description": _doc(f"{view}_view"), "columns": columns})
+    return files | {models / f"{stem}.yml": dump({"models": views})}
+
+
+def _config(table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    key = [_config_name(name) for name in choice.key]
+    wanted: dict[str, Any] = {
+        "strategy": choice.strategy,
+        "unique_key": key if len(key) > 1 else key[0],
+        "updated_at": _config_name(choice.updated_at) if choice.updated_at else "",
+    }
+    if choice.strategy == "check":
+        compared = [_config_name(name) for name in table.column_types if name not in choice.hashed + choice.key]
+        wanted["check_cols"] = [*compared, _HASH_COLUMN] if choice.hashed else "all"
+    config = {name: value for name, value in wanted.items() if value != (defaults.get(name) or "")}
+
+    # An adopted project may have no defaults on this folder.
+    if not {"schema", "dataset", "target_schema"} & defaults.keys():
+        config["schema"] = "snapshots"
+    if not {"hard_deletes", "invalidate_hard_deletes"} & defaults.keys():
+        config["hard_deletes"] = "invalidate"
+    if "snapshot_guard" not in str(defaults):
+        config["pre_hook"] = "{{ snapshot_guard() }}"
+    return config | {"tags": table.source}
+
+
+def _select(table: SourceTable, choice: Choice) -> str:
+    renamed = {name: _sql_name(name) for name in table.column_types if _stored_name(name) != name}
+    replaced = ""
+    if choice.updated_at and choice.zone:
+        converted = f"timestamp({_sql_name(choice.updated_at)}, '{choice.zone}')"
+        if choice.updated_at in renamed:
+            renamed[choice.updated_at] = converted
+        else:
+            replaced = f" replace ({converted} as {_sql_name(choice.updated_at)})"
+    items = ["*" + (f" except ({', '.join(renamed)})" if renamed else "") + replaced]
+    items += [f"{value} as {_stored_name(name)}" for name, value in renamed.items()]
+    if choice.hashed:
+        texts = ",\n".join(f"        to_json_string({_sql_name(name)})" for name in choice.hashed)
+        note = "-- BigQuery cannot compare these columns, so the snapshot compares their hash."
+        items.append(f"{note}\n    to_hex(md5(concat(\n{texts}\n    ))) as {_HASH_COLUMN}")
+    source = _call("source", table.source, table.name)
+    if len(items) > 1:
+        return "select\n    " + ",\n    ".join(items) + f"\nfrom {source}"
+    return f"select {items[0]}" + ("\n" if replaced or len(source) > 90 else " ") + f"from {source}"
+
+
+def _enabled(setting: object) -> dict[str, Any]:
+    """A snapshot of a source that is enabled on some targets must follow it."""
+    if expression := re.fullmatch(r"\s*\{\{\s*([^{}]*?)\s*\}\}\s*", str(setting)):
+        return {"enabled": _Jinja(expression[1])}
+    return {"enabled": _Jinja("false")} if setting is False else {}
+
+
+def _call(macro: str, *values: Any, **keywords: Any) -> str:
+    def written(value: Any) -> str:
+        if isinstance(value, list):
+            items = list(map(written, value))
+            is_long = len(", ".join(items)) > 80
+            return "[\n        " + ",\n        ".join(items) + "\n    ]" if is_long else f"[{', '.join(items)}]"
+        return value if isinstance(value, _Jinja) else as_string(value)
+
+    arguments = [*map(written, values), *(f"{name}={written(value)}" for name, value in keywords.items())]
+    line = f"{{{{ {macro}({', '.join(arguments)}) }}}}"
+    return line if len(line) <= 105 else f"{{{{ {macro}(\n    " + ",\n    ".join(arguments) + "\n) }}"
+
+
+def _stored_name(name: str) -> str:
+    return f"source_{name}" if _RESERVED_BY_DBT.fullmatch(name) else name
+
+
+def _config_name(name: str) -> str:
+    """The guard quotes a plain name itself, and takes anything else for an expression."""
+    return _stored_name(name) if re.fullmatch(r"(?!\d+$)\w+", name) else f"`{name}`"
+
+
+def _sql_name(name: str) -> str:
+    # Of BigQuery's reserved words, none that could name a column has an underscore.
+    return name if re.fullmatch("[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*", name) else as_output(f"`{name}`")
+
+
+def _doc(block: str) -> str:
+    return f'{{{{ doc("{block}") }}}}'
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

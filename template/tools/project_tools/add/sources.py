@@ -1,0 +1,96 @@
+"""Decides what a dataset's tables add to the project's sources."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from project_tools.add.export import Table
+from project_tools.add.yaml_text import extended, unshared
+from project_tools.data_types import declared_type
+from project_tools.dbt_jinja import as_output
+from project_tools.errors import ToolError
+from project_tools.project import Project, file_stem, named
+
+_Entry = dict[str, Any]
+
+
+class SourceDraft:
+    """The source that stands for a dataset. It may be new, or spread over several files."""
+
+    def __init__(self, project: Project, dataset: str, gcp_project: str | None, target: str) -> None:
+        self._project = project
+        self._files: dict[Path, tuple[_Entry, _Entry]] = {}
+        declared = [(path, entry, project.source_dataset(entry, target)) for path, entry in project.sources()]
+        found = [(path, entry) for path, entry, place in declared if place == (gcp_project or place[0], dataset)]
+        if found:
+            # The one that is named after the dataset, if there are several.
+            self.name = str(min(found, key=lambda pair: pair[1]["name"] != dataset)[1]["name"])
+            paths = dict.fromkeys(path for path, entry in found if str(entry["name"]) == self.name)
+            self._entries = [(p, e) for p in paths for e in self._draft(p)["sources"] if str(e["name"]) == self.name]
+        else:
+            for path, entry, place in declared:
+                if str(entry["name"]) == dataset:
+                    raise ToolError(
+                        f"{path} has a source {dataset!r} already, which is {'.'.join(place)}. To add another, declare "
+                        f"it there under a new name, with `database` and `schema: {dataset}`, and run this again."
+                    )
+            self.name = dataset
+            path = project.folders("model")[0] / "staging" / file_stem(dataset) / "sources.yml"
+            database = gcp_project or ("{{ var('source_project') }}" if "source_project" in project.vars else None)
+            self._entries = [(path, {"name": dataset, **({"database": database} if database else {})})]
+            self._draft(path)["sources"] = [*named(self._draft(path), "sources", path), self._entries[0][1]]
+        self.gcp_project = project.source_dataset(self._entries[0][1], target)[0]
+
+    def merge(self, tables: Mapping[str, Table]) -> Iterator[str]:
+        """Add what is missing, and yield a remark on each difference that is the team's to settle."""
+        render = self._project.render
+        entries = [(path, table) for path, source in self._entries for table in named(source, "tables", path)]
+        for path, entry in entries:
+            identifier = render(entry.get("identifier") or entry["name"])
+            if identifier in tables:
+                yield from self._merge_table(path, entry, tables[identifier])
+            else:
+                yield f"{identifier}: this table was not found. Its entry is kept."
+        identifiers = {render(entry.get("identifier") or entry["name"]) for _, entry in entries}
+        names = {render(entry["name"]) for _, entry in entries}
+        path, source = self._entries[0]
+        for name in sorted(tables.keys() - identifiers):
+            if name in names:
+                yield f"{name}: not added, since an entry of that name stands for another table."
+                continue
+            source["tables"] = source.get("tables") or []
+            source["tables"].append(entry := {"name": as_output(name)})
+            yield from self._merge_table(path, entry, tables[name])
+
+    def changed_files(self) -> dict[Path, str]:
+        return {
+            path: extended(path, self._project.text(path) if path.exists() else "", old, new)
+            for path, (old, new) in self._files.items()
+            if old != new
+        }
+
+    def _draft(self, path: Path) -> _Entry:
+        if path not in self._files:
+            old = self._project.yaml(path) if path.exists() else {}
+            self._files[path] = old, unshared(old)
+        return self._files[path][1]
+
+    def _merge_table(self, path: Path, entry: _Entry, table: Table) -> Iterator[str]:
+        _fill(entry, "description", table.description)
+        columns = named(entry, "columns", path)
+        declared = {self._project.render(column["name"]).strip("`").lower(): column for column in columns}
+        for name, data_type, description in table.columns:
+            if (column := declared.pop(name.lower(), None)) is None:
+                columns.append(column := {"name": as_output(name)})
+            if (was := column.get("data_type")) and declared_type(self._project.render(was)) != data_type:
+                yield f"{entry['name']}.{name}: the type is now {data_type}, but is declared as {was}. That is kept."
+            _fill(column, "data_type", str(data_type))
+            _fill(column, "description", description)
+        entry.update({"columns": columns} if columns else {})
+        for name in (column["name"] for key, column in declared.items() if "." not in key):
+            yield f"{entry['name']}.{name}: this column was not found. Its entry is kept."
+
+
+def _fill(entry: _Entry, key: str, text: str) -> None:
+    if text and not entry.get(key):
+        entry[key] = as_output(text.replace("\r\n", "\n"))

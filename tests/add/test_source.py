@@ -1,0 +1,231 @@
+"""dbt-add source, on files that a team has written in."""
+
+import json
+import random
+
+import pytest
+import yaml
+from google.cloud.bigquery import SchemaField
+
+from project_tools.add.dataset import _data_type
+from project_tools.add.yaml_text import extended
+from project_tools.data_types import parse_type
+from support.commands import dbt_add
+from support.repository import contents, write
+
+SOURCES = "models/staging/raw/sources.yml"
+HEADER = "table_name,column_name,data_type"
+EXPORT = f"{HEADER},description\norders,id,INT64,番号\norders,total,NUMERIC,\nitems,sku,STRING,\n"
+ROWS = [dict(zip(EXPORT.split()[0].split(","), line.split(","), strict=True)) for line in EXPORT.split()[1:]]
+TABLES = [
+    {"name": "items", "columns": [{"name": "sku", "data_type": "string"}]},
+    {
+        "name": "orders",
+        "columns": [
+            {"name": "id", "data_type": "int64", "description": "番号"},
+            {"name": "total", "data_type": "numeric"},
+        ],
+    },
+]
+SPELLINGS = {
+    "clean.csv": EXPORT.encode(),
+    "bom.csv": EXPORT.replace("\n", "\r\n").encode("utf-8-sig"),
+    "sjis.csv": EXPORT.encode("cp932"),
+    "unicode.txt": EXPORT.replace(",", "\t").encode("utf-16"),
+    "semicolons.CSV": ("sep=;\n" + EXPORT.replace(",", ";")).encode(),
+    "titled.csv": ("列の一覧, 2024,,\n\n" + EXPORT.replace(HEADER, HEADER.upper()).replace("\n", "\n,,,\n")).encode(),
+    "typed.csv": EXPORT.replace(",", ", ").replace("INT64", "integer").encode(),
+    "shuffled.csv": "data_type,ordinal_position,is_hidden,column_name,table_name,table_schema,description\n"
+    "NUMERIC,10,NO,total,orders,raw,\nINT64,9,NO,id,orders,raw,番号\nDATE,,YES,_PARTITIONDATE,orders,raw,\n"
+    "STRING,1,NO,sku,items,raw,\nSTRING,1,NO,x,items,other,\n".encode(),
+    "array.json": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
+    "lines.json": "\r\n".join(json.dumps({k.upper(): v or None for k, v in row.items()}) for row in ROWS).encode(),
+}
+
+
+def add(root, export=EXPORT, *options, exit_code=0):
+    write(root / "columns.csv", export)
+    return dbt_add(root, "source", "raw", "--from", "columns.csv", *options, exit_code=exit_code)
+
+
+def sources(root, name=SOURCES):
+    return yaml.safe_load((root / name).read_bytes())["sources"]
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_every_spelling_of_an_export_gives_the_same_tables(root, name):
+    (root / name).write_bytes(SPELLINGS[name])
+    dbt_add(root, "source", "raw", "--from", name)
+    assert sources(root)[0]["tables"] == TABLES
+
+
+@pytest.mark.parametrize(
+    ("export", "words"),
+    [
+        ("table_name,column_name\na,b\n", "has no column data_type"),
+        ("a,b,INT64\n", "has no header row"),
+        (f"{HEADER}\n", "has no table"),
+        (f"{HEADER},table_schema\na,b,INT64,crm\n", "It has: crm"),
+        (f"{HEADER}\na,b,NUMERIC(10,2)\n", "row 2 does not line up"),
+        (f"{HEADER}\na,,INT64\n", "row 2 has no column_name"),
+        (f"{HEADER}\na,b,ARRAY<INT64\n", "row 2, column data_type: 'ARRAY<INT64'"),
+        (f"{HEADER}\na,b,INT64\na,B,STRING\n", "row 3 gives a.B a second type"),
+    ],
+)
+def test_a_bad_export_is_named_and_nothing_is_written(root, export, words):
+    before = contents(root / "models")
+    assert words in add(root, export, exit_code=2).split("columns.csv: ")[1]
+    assert contents(root / "models") == before
+
+
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_the_teams_lines_stay_as_they_are_and_differences_are_reported(root, start, end):
+    # Lines that start with + are what the command adds.
+    lines = """\
+ # Ours
+ version: 2
+ sources:
+ -   name: 'shop'   # renamed
+     schema: raw
+     tables:
+     - name: sales
+       identifier: orders
+       columns:
+       - name: TOTAL
+         data_type: FLOAT
+         description: |
+           Ours. 😀
+       - {name: gone, data_type: string}
+       - name: total.part
++      - name: id
++        data_type: int64
++        description: 番号
+
+     # About items
+     - name: items  # a stub
++      columns:
++        - name: sku
++          data_type: string
+     - name: vanished
++    - name: new
++      columns:
++        - name: 'no'
++          data_type: bool
+
+ models: []""".splitlines()
+    write(root / SOURCES, start + end.join(line[1:] for line in lines if not line.startswith("+")))
+
+    said = add(root, EXPORT + "orders,total,NUMERIC,Theirs\nnew,no,BOOL,\n")
+
+    assert (root / SOURCES).read_bytes().decode() == start + "".join(line[1:] + end for line in lines)
+    assert said.splitlines()[:3] == [
+        "sales.total: the type is now numeric, but is declared as FLOAT. That is kept.",
+        "sales.gone: this column was not found. Its entry is kept.",
+        "vanished: this table was not found. Its entry is kept.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# Nothing yet",
+        "sources:\n",
+        "sources:\n  - name: raw\n    tables:  # none\n    description: x\n",
+        "sources: [{name: raw, tables: [{name: items}, ]}]",
+        "sources:\n- name: raw\n  tables:\n  - {name: items, columns: []}\n  - name: orders\n    columns:\n"
+        "    - name: id\n      description: ''\n      data_type: ~\n",
+    ],
+)
+def test_any_layout_of_stubs_is_filled(root, text):
+    write(root / SOURCES, text)
+    add(root)
+    assert sources(root)[0]["tables"] == TABLES
+
+
+def test_a_source_in_two_files_is_extended_in_each(root):
+    write(root / "models/more.yml", "sources:\n- name: raw\n  tables:\n  - name: orders\n")
+    add(root)
+    assert sources(root, "models/more.yml")[0]["tables"] == TABLES[::-1]
+    assert sources(root)[0]["tables"] == []
+
+
+def test_a_list_shared_through_an_anchor_is_not_changed_for_both(root):
+    text = "sources:\n- name: raw\n  tables:\n  - name: orders\n    columns: &c\n    - name: id\n"
+    write(root / SOURCES, text + "  - name: items\n    columns: *c\n")
+    before = contents(root / "models")
+    assert "sources.yml: cannot be added to safely" in add(root, exit_code=2)
+    assert contents(root / "models") == before
+
+
+def test_a_new_source_gets_a_folder_and_its_project(root):
+    write(root / "columns.csv", EXPORT)
+    dbt_add(root, "source", "aux", "--from", "columns.csv", "--project", "acme-data")
+    dbt_add(root, "source", "2024_01", "--from", "columns.csv")
+    assert sources(root, "models/staging/aux_/sources.yml") == [
+        {"name": "aux", "database": "acme-data", "tables": TABLES}
+    ]
+    assert sources(root, "models/staging/2024_01/sources.yml")[0]["name"] == "2024_01"
+    assert "has a source 'raw' already" in add(root, EXPORT, "--project", "acme-data", exit_code=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["../raw", "--target=local"], "not a dataset name"),
+        (["raw", "--target=local", "--project", "{{ x }}"], "not a project ID"),
+        (["raw", "--target=nowhere"], "one of: dev, ci, prod, local"),
+        (["raw", "--target=local"], "uv run dbt-local exec dbt-add source raw"),
+    ],
+)
+def test_a_bad_command_line_is_refused(root, arguments, words):
+    assert words in dbt_add(root, "source", *arguments, exit_code=2)
+
+
+@pytest.mark.parametrize(
+    ("field", "exported"),
+    [
+        ({"type": "NUMERIC", "precision": "5", "scale": "2"}, "NUMERIC(5, 2)"),
+        ({"type": "STRING", "maxLength": "10", "mode": "REPEATED"}, "ARRAY<STRING(10)>"),
+        ({"type": "RANGE", "rangeElementType": {"type": "DATE"}}, "RANGE<DATE>"),
+        ({"type": "RECORD", "fields": [{"name": "a, b", "type": "FLOAT"}]}, "STRUCT<`a, b` FLOAT64 NOT NULL>"),
+    ],
+)
+def test_types_that_the_local_warehouse_lacks_read_alike_from_the_api_and_an_export(field, exported):
+    assert _data_type(SchemaField.from_api_repr({"name": "x", **field})) == parse_type(exported)
+
+
+def test_any_text_is_inserted_into_any_style_of_yaml(tmp_path):
+    chance = random.Random(7)
+    pieces = [
+        "no",
+        "010",
+        "#",
+        ": ",
+        "'",
+        '"',
+        "\\",
+        "\n",
+        " ",
+        "- ",
+        "[",
+        "}",
+        ",",
+        "&a",
+        "日本",
+        "😀",
+        "\x85",
+        "\u2028",
+    ]
+
+    def text():
+        return "".join(chance.choices(pieces, k=chance.randint(1, 5)))
+
+    for _ in range(300):
+        old = {"tables": [{"name": text(), "columns": [{"name": text()}]} for _ in range(2)]}
+        written = yaml.dump(old, default_flow_style=chance.choice([True, False, None]), indent=chance.choice([2, 4]))
+        new = yaml.safe_load(written)
+        new["tables"][0]["columns"][0]["description"] = text()
+        new["tables"][chance.randrange(2)]["columns"].append({"name": text()})
+        new["tables"].append({"name": text()})
+        assert yaml.safe_load(extended(tmp_path, written, old, new)) == new

@@ -1,0 +1,165 @@
+"""Files in samples/, loaded into the local warehouse and read back through BigQuery's client."""
+
+import shutil
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from unittest import mock
+
+import pytest
+import yaml
+
+from project_tools.errors import ToolError
+from project_tools.local.samples import MOST_ROWS
+
+pytestmark = pytest.mark.xdist_group("samples")
+
+COLUMNS = {"id": "INT64", "code": "string", "名前": "string", "at": "timestamp"}
+CLEAN = "id,code,名前,at\n1,007,髙橋 ｿ,2024-01-05 09:00:00\n2,,表,\n"
+NINE = datetime(2024, 1, 5, 9, tzinfo=UTC)
+ROWS = [{"id": 1, "code": "007", "名前": "髙橋 ｿ", "at": NINE}, {"id": 2, "code": None, "名前": "表", "at": None}]
+SPELLINGS = {
+    "clean": CLEAN.encode(),
+    "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR": CLEAN.replace("\n", "\r").encode(),
+    "Shift_JIS": CLEAN.encode("cp932"),
+    "UTF-16 and tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "title and blank rows": ('"Orders, 2024",,,\n\n' + CLEAN.replace("\n", "\n,,,\n \n")).encode(),
+    "empty columns": ("," + CLEAN.replace("\n", ",,\n,")).encode(),
+    "typed with spaces": CLEAN.replace(",", ", ").replace("007", '"007"').encode(),
+    "header case and order": "AT,名前,Code ,ＩＤ\n2024/1/5 9:00,髙橋 ｿ,007,1\n,表,,2".encode(),
+}
+VALUES = [
+    *(("timestamp", text, NINE) for text in ["2024-01-05T18:00:00+09:00", "2024-01-05 09:00:00.000000 UTC"]),
+    *(("timestamp", text, NINE) for text in ["2024-01-05t09:00z", "2024/1/5 6:00 PM JST", "2024-01-05 04:00:00-0500"]),
+    ("datetime", "2024年1月5日 0:00:01.5", datetime(2024, 1, 5, 0, 0, 1, 500000)),
+    ("datetime", "2024.1.5 12:30 AM", datetime(2024, 1, 5, 0, 30)),
+    *(("date", text, date(2024, 1, 5)) for text in ["20240105", "2024/1/5 0:00"]),
+    ("time", "9:05", time(9, 5)),
+    *(("int64", text, 1234) for text in ["1,234", " +1234.0", "１２３４"]),
+    ("int64", "NULL", None),
+    ("string", "NULL", "NULL"),
+    ("string", ' a "b",\nc\\ ', ' a "b",\nc\\ '),
+    ("numeric", "12,345,678,901,234,567.891", Decimal("12345678901234567.891")),
+    ("float64", "1e-3", 0.001),
+    *(("boolean", text, True) for text in ["TRUE", "yes", "1"]),
+    ("bytes", "AP9c", b"\0\xff\\"),
+    ("json", '{"a": [1.5, "あ"]}', {"a": [1.5, "あ"]}),
+    ("array<struct<day date, n numeric>>", '[{"Day": "2024/1/5"}]', [{"day": date(2024, 1, 5), "n": None}]),
+    ("bignumeric(40, 2)", "1.5", Decimal("1.5")),
+    ("geography", "POINT(1 2)", "POINT(1 2)"),
+]
+MISFITS = [
+    *(("int64", text) for text in ["1.5", "1.23E+12", "1.000", "9223372036854775808", "1_000", "12,34"]),
+    *(("numeric", text) for text in ["1,5", "0.1234567891", "NaN", "¥100"]),
+    *(("date", text) for text in ["01/02/2024", "24-01-05", "2023-02-29", "45296", "2024-01-05 09:00"]),
+    *(("timestamp", text) for text in ["2024-01-05 09:00 EST", "2024-01-05 25:00", "2024-01-05 09:00:00.1234567"]),
+    ("datetime", "2024-01-05T09:00:00+09:00"),
+    ("bool", "2"),
+    ("bytes", "?"),
+    ("json", "{a}"),
+    ("array<int64>", "[1.5]"),
+    ("struct<a int64>", '{"b": 1}'),
+]
+
+
+@pytest.fixture(scope="module")
+def shop(start_project):
+    return start_project()
+
+
+def load(shop, content, columns=COLUMNS, name="raw/orders.csv", **table):
+    declared = [{"name": column, "data_type": kind} for column, kind in columns.items()]
+    source = {"name": "raw", "tables": [{"name": "orders", "columns": declared, **table}]}
+    shop.write("models/staging/raw/sources.yml", yaml.dump({"sources": [source]}))
+    shutil.rmtree(shop.root / "samples")
+    shop.write(f"samples/{name}", "")
+    (shop.root / "samples" / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    shop.load_samples()
+    return shop.rows("raw.orders")
+
+
+def one_cell(text):
+    return 'v\n"' + text.replace('"', '""') + '"\n'
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_a_file_gives_the_same_rows(shop, spelling):
+    assert load(shop, SPELLINGS[spelling]) == ROWS
+
+
+@pytest.mark.parametrize(("kind", "text", "value"), VALUES)
+def test_a_value_is_read_as_its_type(shop, kind, text, value):
+    assert load(shop, one_cell(text), {"v": kind}) == [{"v": value}]
+
+
+@pytest.mark.parametrize(("kind", "text"), MISFITS)
+def test_a_value_that_does_not_fit_is_named_by_file_row_and_column(shop, kind, text):
+    with pytest.raises(ToolError) as refusal:
+        load(shop, "Title\n\n" + one_cell(text), {"v": kind})
+    assert f"orders.csv: row 4, column v: {text!r} is no " in refusal.value.message
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (CLEAN + "x,,,\n", "row 4, column id"),
+        (CLEAN + "Total,3\n", "row 4 does not line up"),
+        (CLEAN + "3,a,b,c,2024-01-01\n", "row 4 does not line up"),
+        (CLEAN + '3,"a,b,\n4,c,d,\n', "not valid CSV after row 3"),
+        (CLEAN.replace(",at", ",att"), "has att, which sources.yml does not declare, and lacks at"),
+        (CLEAN.replace(",at", ",ID"), "has the column 'id' twice"),
+        (CLEAN.split("\n", 1)[1], "no header row"),
+        ("id;code\n1,234;a\n", "'1,234' is no INT64"),
+        ("id,code\n1,José\n".encode("cp1252"), "CSV UTF-8"),
+        (b"PK\x03\x04\x14\x00\x06\x00", "CSV UTF-8"),
+        pytest.param("id\n" + "x\n" * (MOST_ROWS + 1), "limit of 100,000 rows", id="too many rows"),
+    ],
+)
+def test_a_bad_file_is_refused_and_the_table_stays_as_it_was(shop, content, words):
+    load(shop, CLEAN)
+    with pytest.raises(ToolError, match=words):
+        load(shop, content)
+    assert shop.rows("raw.orders") == ROWS
+
+
+def test_a_sample_may_have_as_many_rows_as_the_limit(shop):
+    load(shop, "id\n", {"id": "int64"})
+    shop.write("samples/raw/orders.csv", "id\n" + "1\n" * MOST_ROWS)
+    shop.load_samples()
+    assert shop.query("select sum(id) as n from raw.orders") == [{"n": MOST_ROWS}]
+
+
+def test_an_unchanged_sample_is_not_read_again_until_its_types_change(shop):
+    load(shop, CLEAN)
+    with mock.patch("project_tools.local.samples.read_table", side_effect=AssertionError):
+        assert load(shop, CLEAN) == ROWS
+    assert load(shop, CLEAN, COLUMNS | {"code": "int64"})[0]["code"] == 7
+
+
+def test_whatever_is_assumed_is_said(shop, capsys):
+    assert load(shop, "id\n1\n", name="RAW/Orders.TSV") == [dict.fromkeys(COLUMNS) | {"id": 1}]
+    assert load(shop, "id,more\n1,2\n", {"id": "range<date>"}) == [{"id": "1", "more": "2"}]
+    assert load(shop, "Title\na,b\n1,2\n", {}) == [{"a": "1", "b": "2"}]
+    assert load(shop, CLEAN, name="raw/ordres.csv") == []
+    said = capsys.readouterr().err
+    for words in [
+        "so they are null: code, 名前, at",
+        "so they are text: more",
+        "in place of range<date>",
+        "ordres.csv: not",
+    ]:
+        assert words in said
+
+
+@pytest.mark.parametrize("config", [{"enabled": "{{ target.name == 'prod' }}"}, {"tags": ["bigquery_only"]}])
+def test_a_table_that_is_not_local_is_not_loaded(shop, config):
+    load(shop, CLEAN)
+    assert load(shop, "not a sample", config=config) == ROWS
+
+
+def test_a_source_that_names_a_table_that_dbt_built_does_not_empty_it(shop):
+    load(shop, CLEAN)
+    shop.query("create table raw.built as select 1 as id")
+    load(shop, "", name="README.md", identifier="built")
+    assert shop.rows("raw.built") == [{"id": 1}]
