@@ -42,7 +42,7 @@ _message_after_copy: |
   Your project is ready. Next:
 
       cd "[[ _copier_conf.dst_path ]]"
-      git init
+      git init --initial-branch=main
       uv run dbt-local build
       git add --all
       git commit -m "Start the dbt project"

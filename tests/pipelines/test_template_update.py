@@ -1,0 +1,60 @@
+"""The weekly update's own steps, against a local clone of the template and a local origin."""
+
+import pytest
+
+from support.pipelines import assert_green, github_job, run_steps
+from support.repository import commit_all, edit, git, render
+
+FIXED = "macros/audit/audit_now.sql"
+
+
+@pytest.fixture
+def checkout(template, tmp_path):
+    """A project whose template has a fix that it lacks."""
+    git(tmp_path, "clone", template, "upstream")
+    root = render(tmp_path / "upstream", tmp_path / "shop")
+    commit_all(root)
+    git(tmp_path, "clone", "--bare", root, "origin")
+    git(root, "remote", "add", "origin", tmp_path / "origin")
+    edit(tmp_path / "upstream/template" / FIXED, "{% macro", "{# fix #}{% macro")
+    commit_all(tmp_path / "upstream")
+    return root
+
+
+def update(root, **variables):
+    return run_steps(root, github_job(root, "template-update", "update"), root.parent, **variables)
+
+
+def pushed(root):
+    return git(root.parent / "origin", "branch", "--format=%(refname:short)").split()
+
+
+def test_a_clean_update_becomes_a_pull_request_that_shows_what_changed(checkout, tmp_path):
+    variables, steps = github_job(checkout, "template-update", "update")
+
+    def last_step(**given):
+        return run_steps(checkout, (variables, steps[-1:]), tmp_path, **given)
+
+    assert "TEMPLATE_UPDATE_TOKEN is not set" in update(checkout, GH_TOKEN="")[-1].stdout
+    assert "still waiting" in assert_green(last_step(GH_TOKEN="token", OPEN_REQUESTS="1"))
+    assert pushed(checkout) == ["main"]
+
+    assert_green(last_step(GH_TOKEN="token"))
+
+    changed = git(tmp_path / "origin", "diff", "--name-only", "main", "template-update").split()
+    assert changed == [".copier-answers.yml", FIXED, "uv.lock"]
+    assert "gh pr create --head template-update" in (tmp_path / "calls").read_text(encoding="utf-8")
+    body = (tmp_path / "body.md").read_text(encoding="utf-8")
+    assert FIXED in body and "+_commit:" in body
+    assert "Already up to date" in assert_green(last_step(GH_TOKEN="token"))
+
+
+def test_a_conflict_is_reported_and_never_committed(checkout, tmp_path):
+    edit(checkout / FIXED, "{% macro", "{# ours #}{% macro")
+    head = commit_all(checkout)
+
+    [result] = update(checkout, GH_TOKEN="token")
+
+    assert result.returncode == 1 and FIXED in result.stdout and "::error::" in result.stdout
+    assert "{# ours #}" in (tmp_path / "summary").read_text(encoding="utf-8")
+    assert (git(checkout, "rev-parse", "HEAD"), pushed(checkout)) == (head, ["main"])
