@@ -57,8 +57,16 @@ def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str] | None 
     return Cost(seconds, usage.ru_maxrss / 1024)
 
 
-def best_of(times: int, measure: Callable[[], Cost]) -> Cost:
-    return min(measure() for _ in range(times))
+def best_of(times: int, *measures: Callable[[], Cost]) -> list[Cost]:
+    """The least cost of each. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = [[measure() for measure in measures] for _ in range(times)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
+def commit_all(folder: Path) -> None:
+    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
+    for arguments in (["init"], ["add", "--all"], [*identity, "commit", "--message", "All"]):
+        run(["git", *arguments], folder)
 
 
 def new_project(folder: Path, *, examples: bool = False) -> Path:
