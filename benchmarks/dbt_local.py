@@ -5,12 +5,14 @@ from pathlib import Path
 
 from dbt_add import add_tables
 from measure import Cost, Figure, best_of, new_project, run
-from project_tools.local.warehouse import Warehouse
 
 _BUILD = ["dbt-local", "build"]
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
+    # Not at the top, since a child's peak memory counts this process's from before it started.
+    from project_tools.local.warehouse import Warehouse
+
     project = new_project(scratch / "examples", examples=True)
     run(_BUILD, project)
 

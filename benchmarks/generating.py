@@ -1,21 +1,27 @@
-"""`copier copy`, against Copier's own cost on a template with nothing in it."""
+"""`copier copy`, against Copier's own cost: with no file to write, and with the project's files all blank."""
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from measure import ROOT, Cost, Figure, best_of, commit_all, run
+from measure import ROOT, Cost, Figure, best_of, commit_all, new_project, run
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
-    (scratch / "empty").mkdir()
-    (scratch / "empty" / "copier.yml").write_text("name: x\n", encoding="utf-8")
-    commit_all(scratch / "empty")
     run(["git", "clone", ROOT, "ours"], scratch)
+    for path in new_project(scratch / "blank", examples=True).rglob("*"):
+        if path.is_file():
+            path.write_bytes(b"")
+    for template in (scratch / "empty", scratch / "blank"):
+        template.mkdir(exist_ok=True)
+        (template / "copier.yml").write_text("name: x\n", encoding="utf-8")
+        commit_all(template)
 
     def copy(template: str) -> Cost:
         shutil.rmtree(scratch / "project", ignore_errors=True)
         return run(["copier", "copy", "--defaults", template, "project"], scratch)
 
-    ours, empty = best_of(7, lambda: copy("ours"), lambda: copy("empty"))
+    ours, empty, blank = best_of(15, *(partial(copy, template) for template in ("ours", "empty", "blank")))
     yield Figure("copier copy", ours, "an empty template", empty, 1.5)
+    yield Figure("copier copy", ours, "the same files, blank", blank, 1.5)
