@@ -36,7 +36,7 @@ SPELLINGS = {
     "titled.csv": ("列の一覧, 2024,,\n\n" + EXPORT.replace(HEADER, HEADER.upper()).replace("\n", "\n,,,\n")).encode(),
     "typed.csv": EXPORT.replace(",", ", ").replace("INT64", "integer").encode(),
     "shuffled.csv": "data_type,ordinal_position,is_hidden,column_name,table_name,table_schema,description\n"
-    "NUMERIC,10,NO,total,orders,raw,\nINT64,9,NO,id,orders,raw,番号\nDATE,,YES,_PARTITIONDATE,orders,raw,\n"
+    "NUMERIC,10,NO,total,orders,raw,\nINT64,９,NO,id,orders,raw,番号\nDATE,,YES,_PARTITIONDATE,orders,raw,\n"
     "STRING,1,NO,sku,items,raw,\nSTRING,1,NO,x,items,other,\n".encode(),
     "array.json": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "lines.json": "\r\n".join(json.dumps({k.upper(): v or None for k, v in row.items()}) for row in ROWS).encode(),
@@ -67,6 +67,7 @@ def test_every_spelling_of_an_export_gives_the_same_tables(root, name):
         (f"{HEADER}\n", "has no table"),
         (f"{HEADER},table_schema\na,b,INT64,crm\n", "It has: crm"),
         (f"{HEADER}\na,b,NUMERIC(10,2)\n", "row 2 does not line up"),
+        (f"{HEADER},ordinal_position\na,b,INT64,n/a\n", "row 2, column ordinal_position: 'n/a'"),
         (f"{HEADER}\na,,INT64\n", "row 2 has no column_name"),
         (f"{HEADER}\na,b,ARRAY<INT64\n", "row 2, column data_type: 'ARRAY<INT64'"),
         (f"{HEADER}\na,b,INT64\na,B,STRING\n", "row 3 gives a.B a second type"),

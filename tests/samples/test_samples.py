@@ -37,6 +37,7 @@ VALUES = [
     *(("date", text, date(2024, 1, 5)) for text in ["20240105", "2024/1/5 0:00"]),
     ("time", "9:05", time(9, 5)),
     *(("int64", text, 1234) for text in ["1,234", " +1234.0", "１２３４"]),
+    ("int64", "−５", -5),
     ("int64", "NULL", None),
     ("string", "NULL", "NULL"),
     ("string", ' a "b",\nc\\ ', ' a "b",\nc\\ '),

@@ -1,5 +1,6 @@
 """Reads a dataset's tables from an export of INFORMATION_SCHEMA.COLUMNS."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,7 @@ def read_export(path: Path, dataset: str) -> dict[str, Table]:
 
     tables: dict[str, Table] = {}
     seen: dict[tuple[str, str], DataType] = {}
-    for number, row in sorted(rows, key=lambda numbered: numbered[1].get("ordinal_position", "").zfill(9)):
+    for number, row in sorted(rows, key=lambda numbered: _position(path, *numbered)):
         table_name, name, type_text = (row[key] for key in _REQUIRED)
         is_nested_or_hidden = "." in row.get("field_path", "") or row.get("is_hidden", "").upper() in ("YES", "TRUE")
         if (row.get("table_schema") or dataset) != dataset or is_nested_or_hidden or row["data_type"] == "data_type":
@@ -55,3 +56,10 @@ def read_export(path: Path, dataset: str) -> dict[str, Table]:
         if seen.setdefault(key, data_type) != data_type:
             raise FileError(path, f"row {number} gives {table_name}.{name} a second type. Export one dataset only.")
     return tables
+
+
+def _position(path: Path, number: int, row: dict[str, str]) -> int:
+    text = row.get("ordinal_position", "")
+    if whole := re.fullmatch(r"(?i)(\d{1,9})(?:\.0+)?|null|ordinal_position|", text):
+        return int(whole[1] or 0)
+    raise FileError(path, f"row {number}, column ordinal_position: {text!r} is no position. Write one such as 3.")
