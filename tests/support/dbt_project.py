@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from unittest import mock
 
 from dbt.cli.main import dbtRunner
+from dbt.deprecations import reset_deprecations
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
@@ -43,6 +44,8 @@ def run_dbt(root, *arguments, target="local", check=True, env=None):
         if event.info.level == "warn":
             warnings.append(event.info.msg)
 
+    # dbt counts deprecations per process, so one project's would fail another's --warn-error.
+    reset_deprecations()
     options = ["--target", target, "--profiles-dir", str(root), "--log-level", "none", "--log-level-file", "none"]
     with chdir(root), mock.patch.dict(os.environ, env or {}):
         outcome = dbtRunner(callbacks=[note_warning]).invoke([*arguments, *options])
