@@ -34,8 +34,10 @@ final as (
 
 def figures(scratch: Path) -> Iterator[Figure]:
     small, large = (_project(scratch / str(models), models) for models in (1_000, 10_000))
-    on_small, on_large = best_of(3, lambda: run(["dbt-check"], small), lambda: run(["dbt-check"], large))
-    yield Figure("dbt-check, 1,000 models", on_small, "a cold dbt parse", cold_parse(small), 1 / 20)
+    on_small, on_large, parse = best_of(
+        3, lambda: run(["dbt-check"], small), lambda: run(["dbt-check"], large), lambda: cold_parse(small)
+    )
+    yield Figure("dbt-check, 1,000 models", on_small, "a cold dbt parse", parse, 1 / 20)
     yield Figure("dbt-check, 10,000 models", on_large, "1,000 models", on_small, 12, most_megabytes=200)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from unittest import mock
 
 import pytest
@@ -159,6 +160,20 @@ def test_base_starts_as_many_processes_for_many_files_and_commits_as_for_one(bra
         write(branch / f"models/marts/m{number}.sql", SQL)
         commit_all(branch)
     assert processes() == (6, for_one)
+
+
+def test_a_large_project_gives_the_same_findings_from_processes_started_as_on_windows(branch):
+    edit(branch / MODEL, "select id", "select 2")
+    write(branch / "models/marts/bare.sql", "select 1")
+    write(branch / "models/marts/broken.sql", "{% if %}")
+    few = dbt_check(branch, "--base", "main").stdout
+    for number in range(600):
+        write(branch / f"models/staging/m{number}.sql", "select 1")
+    spawning = "import multiprocessing as m, project_tools.check.cli as c; m.set_start_method('spawn'); c.main()"
+
+    many = run(sys.executable, "-c", spawning, "--base", "main", cwd=branch, check=False)
+
+    assert (many.returncode, many.stdout, len(few.splitlines())) == (1, few, 3)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

@@ -62,7 +62,7 @@ def test_data_lasts_through_a_move_under_any_locale_and_proxy_until_it_is_reset(
     unfriendly = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "http_proxy": proxy}
     unfriendly |= {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": "error::EncodingWarning:project_tools"}
     run("dbt-local", "build", "--select", "+example__customers_latest", cwd=root / "models", env=unfriendly)
-    moved = root.rename(tmp_path / "移動 した")
+    moved = root.rename(tmp_path / "O'Brien の 移動先")
 
     shown = json.loads(run("dbt-local", *LATEST, cwd=moved).stdout)["show"]
 

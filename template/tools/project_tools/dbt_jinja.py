@@ -26,7 +26,8 @@ JINJA.filters.update(dict.fromkeys(["as_bool", "as_native", "as_number", "as_tex
 
 def parse(path: Path, text: str) -> nodes.Template:
     try:
-        return JINJA.parse(text.removeprefix("\ufeff"))
+        # JINJA.parse would walk the tree once more, to tie it to the environment. Only rendering needs that.
+        return nodes.Template(Parser(JINJA, text.removeprefix("\ufeff")).subparse())
     except TemplateSyntaxError as error:
         raise FileError(path, f"has a Jinja syntax error: {error.message} Mend it here.", error.lineno) from error
 

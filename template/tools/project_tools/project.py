@@ -96,16 +96,19 @@ class Project:
 
     def files(self, kind: str, *suffixes: str) -> list[Path]:
         """The files of a kind that dbt would read."""
+
+        def is_read(name: str) -> bool:
+            return name.lower().endswith(suffixes) and name[0] not in ".#~"
+
         folders = self.folders(kind)
-        found = {Path(top, name) for folder in folders for top, _, names in os.walk(folder) for name in names}
-        found |= {path for path in self.overlay if any(map(path.is_relative_to, folders))}
+        walked = (step for folder in folders for step in os.walk(folder))
+        found = {Path(top, name) for top, _, names in walked for name in filter(is_read, names)}
+        found |= {path for path in self.overlay if is_read(path.name) and any(map(path.is_relative_to, folders))}
         found -= {path for path, content in self.overlay.items() if content is None}
         if self.has(ignore_file := self.root / ".dbtignore"):
             ignored = GitIgnoreSpec.from_lines(self.text(ignore_file).splitlines())
             found = {path for path in found if not ignored.match_file(os.path.relpath(path, self.root))}
-        return sorted(
-            (path for path in found if path.suffix.lower() in suffixes and path.name[0] not in ".#~"), key=str
-        )
+        return sorted(found, key=str)
 
     def sources(self) -> Iterator[tuple[Path, Mapping[str, Any]]]:
         for path in self.files("model", ".yml", ".yaml"):

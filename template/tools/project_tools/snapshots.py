@@ -102,7 +102,9 @@ class SnapshotReader:
         calls = dict.fromkeys(["ref", "source"], lambda *names, **_: inputs.append(".".join(map(str, names))))
         # Without dbt, a team's Jinja may fail in any way. The config that it gave until then still holds.
         with suppress(Exception):
-            template = _JINJA.from_string(nodes.Template(block.body, environment=_JINJA))
+            tree = nodes.Template(block.body)
+            tree.set_environment(_JINJA)
+            template = _JINJA.from_string(tree)
             template.render(self._context | calls, config=lambda given=(), **more: config.update(given, **more))
         return config, inputs
 

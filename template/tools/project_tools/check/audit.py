@@ -29,8 +29,8 @@ def is_author(text: str | None) -> bool:
     return text is not None and not _PLACEHOLDER.fullmatch(text.strip())
 
 
-def check_audit(model: SqlFile, today: date, *, is_exempt: bool) -> Iterator[Finding]:
-    if not model.audit_calls and not is_exempt:
+def check_audit(model: SqlFile, today: date) -> Iterator[Finding]:
+    if not model.audit_calls:
         call = ", ".join(f'{name}="..."' for name in AUDIT_ARGUMENTS)
         fix = f"End it with {{{{ dbt_audit({call}) }}}}, or list its folder under exempt in pyproject.toml."
         yield Finding(model.path, 1, "missing-audit", f"No dbt_audit call reaches this model's SQL. {fix}")

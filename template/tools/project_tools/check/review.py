@@ -3,10 +3,12 @@
 import os
 import tomllib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime
 from fnmatch import fnmatch
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
 from project_tools.check import git
@@ -16,10 +18,13 @@ from project_tools.check.findings import Finding
 from project_tools.check.history import check_history, check_legacy
 from project_tools.check.restamp import restamped
 from project_tools.check.sql import SqlFile
-from project_tools.check.stamps import check_stamp, model_changes
+from project_tools.check.stamps import ModelChange, check_stamp, model_changes
 from project_tools.errors import FileError
 from project_tools.project import Project, section, time_zone
 from project_tools.snapshots import SnapshotReader
+
+# Jinja's parser takes most of the time. With fewer models, starting processes costs more than it saves.
+_MODELS_WORTH_PROCESSES = 500
 
 
 class Review:
@@ -57,15 +62,14 @@ class Review:
     def _in_models(self) -> Iterator[Finding]:
         # This machine's day may be ahead of the project's.
         today = max(datetime.now(self._zone).date(), date.today())
-        for path in self.models:
-            try:
-                model = SqlFile(path, self._project.text(path))
-            except FileError as error:
-                yield _unreadable(error)
-                continue
-            yield from check_audit(model, today, is_exempt=not model.audit_calls and self._is_exempt(path))
-            if path in self._model_changes:
-                yield from check_stamp(model, self._model_changes[path])
+        check = partial(_in_model, self._project, today)
+        changes = map(self._model_changes.get, self.models)
+        if len(self.models) > _MODELS_WORTH_PROCESSES:
+            with ProcessPoolExecutor(min(4, os.cpu_count() or 1)) as processes:
+                found = list(processes.map(check, self.models, changes, chunksize=100))
+        else:
+            found = list(map(check, self.models, changes))
+        return (f for f in chain(*found) if not (f.rule == "missing-audit" and self._is_exempt(f.path)))
 
     def _in_properties(self) -> Iterator[Finding]:
         blocks = doc_blocks(self._project)
@@ -117,6 +121,14 @@ class Review:
         if not isinstance(exempt, list) or not all(isinstance(entry, str) for entry in exempt):
             raise FileError(path, f'exempt is {exempt!r}. Make it a list of paths: exempt = ["models/staging"]')
         return [Path(entry.replace("\\", "/")).as_posix() for entry in exempt]
+
+
+def _in_model(project: Project, today: date, path: Path, change: ModelChange | None) -> list[Finding]:
+    try:
+        model = SqlFile(path, project.text(path))
+    except FileError as error:
+        return [_unreadable(error)]
+    return [*check_audit(model, today), *(check_stamp(model, change) if change else ())]
 
 
 def _unreadable(error: FileError) -> Finding:

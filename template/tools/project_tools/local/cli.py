@@ -1,5 +1,7 @@
 """The dbt-local command."""
 
+import atexit
+import gc
 import os
 import shutil
 import signal
@@ -55,6 +57,8 @@ def _command(arguments: tuple[str, ...]) -> None:
 
 
 def main() -> None:
+    # Python's last garbage collection would spend a quarter of a second on the emulator's imports.
+    atexit.register(gc.freeze)
     # On Windows, click would expand a dbt selector such as `*` into file names.
     _command(windows_expand_args=False)
 

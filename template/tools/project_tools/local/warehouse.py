@@ -1,6 +1,7 @@
 """The local warehouse. This is the only module that knows which emulator it is."""
 
 import json
+import os
 import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -69,7 +70,7 @@ class Warehouse:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(self._serve, interface="asgi3", lifespan="off", log_level="critical", ws="none")
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.advice: set[str] = set()
 
@@ -116,6 +117,12 @@ class Warehouse:
         with self._engine.cursor(Session()) as cursor:
             yield cursor
 
+    def _run(self) -> None:
+        # DuckDB imports pandas for its first parameter. Here, that overlaps with dbt's own start.
+        with self._cursor() as cursor:
+            cursor.execute("select ?", [0])
+        self._server.run([self._socket])
+
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def watch(message: Message) -> None:
             self.advice.update(advice for text, advice in _ADVICE.items() if text in message.get("body", b""))
@@ -143,9 +150,9 @@ def _follow_moved_folder(database: Path) -> None:
     # The emulator records absolute paths, which a moved or copied project no longer has.
     if database.exists():
         with duckdb.connect(database) as connection:
-            connection.execute(
-                "update catalogs set file = ? || parse_filename(file)", [str(Path(f"{database}.catalogs", "_"))[:-1]]
-            )
+            # A literal, since a parameter would hold up the start: see Warehouse._run.
+            folder = f"{database}.catalogs{os.sep}".replace("'", "''")
+            connection.execute(f"update catalogs set file = '{folder}' || parse_filename(file)")
 
 
 def _with_quoted_columns(
