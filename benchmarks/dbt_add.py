@@ -8,7 +8,8 @@ from measure import Cost, Figure, cold_parse, new_project, run
 
 def figures(scratch: Path) -> Iterator[Figure]:
     small, large = (min(add_tables(new_project(scratch / f"{n}-{i}"), n) for i in range(3)) for n in (200, 2_000))
-    yield Figure("dbt-add, 200 tables", small, "a cold dbt parse", cold_parse(scratch / "200-0"), 1 / 2)
+    parse = min(cold_parse(scratch / "200-0") for _ in range(3))
+    yield Figure("dbt-add, 200 tables", small, "a cold dbt parse", parse, 1 / 2)
     yield Figure("dbt-add, 2,000 tables", large, "200 tables", small, 12)
 
 

@@ -20,7 +20,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
         with Warehouse(project / ".dbt-local" / "data") as warehouse:
             return run(["dbt", "build", "--target", "local"], project, {"DBT_LOCAL_ENDPOINT": warehouse.endpoint})
 
-    whole, bare = best_of(3, lambda: run(_BUILD, project), on_running_warehouse)
+    whole, bare = best_of(5, lambda: run(_BUILD, project), on_running_warehouse)
     yield Figure("dbt-local build, repeated", whole, "dbt build, warehouse up", bare, 1.25)
 
     small, large = (_first_build(new_project(scratch / str(tables)), tables) for tables in (20, 200))
