@@ -38,6 +38,8 @@ SPELLINGS = {
     "shuffled.csv": "data_type,ordinal_position,is_hidden,column_name,table_name,table_schema,description\n"
     "NUMERIC,10,NO,total,orders,raw,\nINT64,９,NO,id,orders,raw,番号\nDATE,,YES,_PARTITIONDATE,orders,raw,\n"
     "STRING,1,NO,sku,items,raw,\nSTRING,1,NO,x,items,other,\n".encode(),
+    "joined.csv": (f"{HEADER},description,ordinal_position\n".upper() * 2).encode()
+    + "orders,total,NUMERIC,,2\norders,id,INT64,番号,1\nitems,sku,STRING,,1\n".encode(),
     "array.json": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "lines.json": "\r\n".join(json.dumps({k.upper(): v or None for k, v in row.items()}) for row in ROWS).encode(),
 }

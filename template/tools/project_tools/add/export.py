@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from project_tools.data_types import DataType, parse_type
 from project_tools.errors import FileError
-from project_tools.tabular import read_table
+from project_tools.tabular import name_key, read_table
 
 MOST_ROWS = 500_000
 _REQUIRED = ("table_name", "column_name", "data_type")
@@ -31,6 +31,8 @@ def read_export(path: Path, dataset: str) -> dict[str, Table]:
     if missing := [name for name in _REQUIRED if name not in header]:
         raise FileError(path, f"has no column {', '.join(missing)}. Export at least: {', '.join(_REQUIRED)}.")
     rows = [(number, dict(zip(header, map(str.strip, row), strict=True))) for number, row in cells]
+    # Exports that were pasted together repeat the header.
+    rows = [(number, row) for number, row in rows if name_key(row["data_type"]) != "data_type"]
     datasets = {row.get("table_schema") or dataset for _, row in rows}
     if dataset not in datasets:
         held = f"It has: {', '.join(sorted(datasets))}." if datasets else "Export it again."
@@ -41,7 +43,7 @@ def read_export(path: Path, dataset: str) -> dict[str, Table]:
     for number, row in sorted(rows, key=lambda numbered: _position(path, *numbered)):
         table_name, name, type_text = (row[key] for key in _REQUIRED)
         is_nested_or_hidden = "." in row.get("field_path", "") or row.get("is_hidden", "").upper() in ("YES", "TRUE")
-        if (row.get("table_schema") or dataset) != dataset or is_nested_or_hidden or row["data_type"] == "data_type":
+        if (row.get("table_schema") or dataset) != dataset or is_nested_or_hidden:
             continue
         if empty := [key for key in _REQUIRED if not row[key]]:
             raise FileError(path, f"row {number} has no {empty[0]}. Fill it in, or delete the row.")
@@ -60,6 +62,6 @@ def read_export(path: Path, dataset: str) -> dict[str, Table]:
 
 def _position(path: Path, number: int, row: dict[str, str]) -> int:
     text = row.get("ordinal_position", "")
-    if whole := re.fullmatch(r"(?i)(\d{1,9})(?:\.0+)?|null|ordinal_position|", text):
+    if whole := re.fullmatch(r"(?i)(\d{1,9})(?:\.0+)?|null|", text):
         return int(whole[1] or 0)
     raise FileError(path, f"row {number}, column ordinal_position: {text!r} is no position. Write one such as 3.")
