@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Figure, cold_parse, new_project, run
+from measure import Cost, Figure, best_of, cold_parse, new_project, run
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
     small, large = (min(add_tables(new_project(scratch / f"{n}-{i}"), n) for i in range(3)) for n in (200, 2_000))
-    parse = min(cold_parse(scratch / "200-0") for _ in range(3))
+    [parse] = best_of(3, lambda: cold_parse(scratch / "200-0"))
     yield Figure("dbt-add, 200 tables", small, "a cold dbt parse", parse, 1 / 2)
     yield Figure("dbt-add, 2,000 tables", large, "200 tables", small, 12)
 
