@@ -39,6 +39,8 @@ BREAKING = {
     "strategy": (config("{'strategy': 'check', 'check_cols': 'all'}"), ORDERS, 2),
     "key in production alone": (config("unique_key='code' if target.name == 'prod' else 'id'"), ORDERS, 2),
     "key from a variable": ((ORDERS, "{{ config(", "{% set k = 'code' %}{{ config(unique_key=k, "), ORDERS, 2),
+    "delete markers": (config("hard_deletes='new_record'"), ORDERS, 2),
+    "meta column": (config("snapshot_meta_column_names={'dbt_valid_to': 'until'}"), ORDERS, 2),
     "disabled": (config("enabled=false"), ORDERS, 2),
     "properties": ((PROPERTIES, "name: orders", "name: orders\n  config:\n    unique_key: code"), PROPERTIES, 4),
     "YAML snapshot's key": ((PROPERTIES, "tags: a", "unique_key: code"), PROPERTIES, 5),
@@ -55,6 +57,8 @@ HARMLESS = {
     "same key from a var": config("unique_key=var('key', 'id')"),
     "new name, same table": (ORDERS, "orders %}\n{{ config(", "sales %}\n{{ config(alias='orders', "),
     "other settings": config("hard_deletes='ignore', meta=some.macro(1)"),
+    "an end for open rows": config("dbt_valid_to_current=\"timestamp '9999-12-31'\""),
+    "meta column spelt out": config("snapshot_meta_column_names={'dbt_valid_to': 'dbt_valid_to'}"),
     "another folder's default": (PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    erp:\n      +schema: erp\n"),
     "ci's dataset": (PROFILES, "shop_ci_", "shop_pr_"),
     "waived": (ORDERS, "{{ config(", "-- dbt-check: allow history-break\n{{ config(unique_key='code', "),
@@ -81,6 +85,14 @@ def test_a_harmless_change_passes(shop, case):
     name, old, new = HARMLESS[case]
     edit(shop / name, old, new)
     assert findings(shop, "--base", "main") == []
+
+
+@pytest.mark.parametrize("setting", ["hard_deletes='new_record'", "dbt_valid_to_current='timestamp(\"9999-12-31\")'"])
+def test_dropping_a_setting_that_stored_rows_depend_on_is_a_break(shop, setting):
+    edit(shop / ORDERS, "tags='crm'", setting)
+    commit_all(shop)
+    edit(shop / ORDERS, setting, "tags='crm'")
+    assert findings(shop, "--base", "main") == [(ORDERS, 1, "history-break")]
 
 
 def test_the_finding_names_the_tables_that_dbt_would_use(shop):

@@ -4,6 +4,7 @@
     {% for name in ('dbt_scd_id', 'dbt_updated_at', 'dbt_valid_from', 'dbt_valid_to', 'dbt_is_deleted') %}
         {% do meta.update({name: (snapshot_config.get('snapshot_meta_column_names') or {}).get(name) or name}) %}
     {% endfor %}
+    {% set delete_marker = meta.dbt_is_deleted %}
     {% if snapshot_config.get('hard_deletes') != 'new_record' %}
         {% do meta.pop('dbt_is_deleted') %}
     {% endif %}
@@ -16,7 +17,8 @@
         'meta_names': meta.values() | map('lower') | list,
         'valid_from': meta.dbt_valid_from,
         'valid_to': ('nullif(' ~ meta.dbt_valid_to ~ ', ' ~ current ~ ')') if current else meta.dbt_valid_to,
-        'is_version': ('coalesce(' ~ meta.dbt_is_deleted ~ ", 'False') != 'True'") if 'dbt_is_deleted' in meta else none,
+        'delete_marker': delete_marker,
+        'is_version': ('coalesce(' ~ delete_marker ~ ", 'False') != 'True'") if 'dbt_is_deleted' in meta else none,
     }) }}
 {% endmacro %}
 

@@ -20,7 +20,9 @@
         {% if not source_has_rows and _snapshot_closes_unasked() %}
             {% do _guard_open_rows(settings) %}
         {% else %}
-            {% do _guard_columns(_snapshot_select_columns(), settings, updated_at) %}
+            {% set columns = _snapshot_select_columns() %}
+            {% do _guard_columns(columns, settings, updated_at) %}
+            {% do _guard_delete_markers(table.schema, columns, settings) %}
         {% endif %}
     {% endif %}
 
@@ -85,6 +87,20 @@
             'its updated_at, ' ~ updated_at ~ ', is ' ~ data_type ~ ' and not TIMESTAMP.',
             'Convert it in the select, from the zone that the source writes in: select * replace (timestamp('
             ~ updated_at ~ ", 'Asia/Tokyo') as " ~ updated_at ~ ').' ~ _check_strategy_hint()
+        ) %}
+    {% endif %}
+{% endmacro %}
+
+
+{#- Only hard_deletes='new_record' tells its markers from versions. -#}
+{% macro _guard_delete_markers(stored_columns, columns, settings) %}
+    {% set marker = settings.delete_marker | lower %}
+    {% set known = settings.meta_names + columns | map(attribute='name') | map('lower') | list %}
+    {% if marker in stored_columns | map(attribute='name') | map('lower') and marker not in known %}
+        {% do _refuse_snapshot(
+            'its table marks deletes in ' ~ marker ~ ', and those rows would now be taken for live ones.',
+            "Put hard_deletes='new_record' back. Or back the table up, delete the rows where " ~ marker
+            ~ " is 'True', and drop the column."
         ) %}
     {% endif %}
 {% endmacro %}
@@ -165,7 +181,10 @@
 
 
 {% macro _refuse_snapshot(cause, fix) %}
-    {% do exceptions.raise_compiler_error(
-        'snapshot_guard stopped ' ~ model.name ~ ' before it wrote anything: ' ~ cause ~ '\nFix: ' ~ fix
-    ) %}
+    {% do exceptions.raise_compiler_error(_snapshot_refusal(cause, fix)) %}
+{% endmacro %}
+
+
+{% macro _snapshot_refusal(cause, fix) %}
+    {{ return('snapshot_guard stopped ' ~ model.name ~ ' before it wrote anything: ' ~ cause ~ '\nFix: ' ~ fix) }}
 {% endmacro %}

@@ -16,6 +16,7 @@
 -#}
 {% macro _keep_versions_apart(staged_sql, snapshot_table, unique_key, meta, valid_to) %}
 {%- set boundary = 'coalesce(dbt_by_key.dbt_boundary, dbt_by_hash.dbt_boundary)' %}
+{%- set last_start = 'coalesce(dbt_by_key.dbt_last_start, dbt_by_hash.dbt_last_start)' %}
 with dbt_staged as (
     {{ staged_sql }}
 ),
@@ -24,6 +25,7 @@ dbt_boundaries as (
     select
         {{ unique_key_fields(unique_key) | trim }},
         max(greatest({{ meta.dbt_valid_from }}, coalesce({{ valid_to }}, {{ meta.dbt_valid_from }}))) as dbt_boundary,
+        max({{ meta.dbt_valid_from }}) as dbt_last_start,
         max(if({{ valid_to }} is null, {{ meta.dbt_scd_id }}, null)) as dbt_open_hash
     from {{ snapshot_table }}
     group by {{ range(1, (1 if unique_key is string else unique_key | length) + 1) | join(', ') }}
@@ -33,6 +35,9 @@ dbt_dated as (
     select
         dbt_staged.*,
         case
+            -- A delete ends a version now, or a microsecond after its start. A later end once meant "open".
+            when {{ boundary }} > {{ snapshot_get_time() }} and timestamp_sub({{ boundary }}, interval 1 microsecond) > {{ last_start }}
+                then {{ _refuse_stale_end(boundary, meta.dbt_valid_to) }}
             when dbt_staged.{{ meta.dbt_valid_from }} <= {{ boundary }}
                 then greatest({{ snapshot_get_time() }}, timestamp_add({{ boundary }}, interval 1 microsecond))
         end as dbt_moved_to
@@ -54,4 +59,14 @@ select * except (dbt_moved_to) replace (
     ) as {{ meta.dbt_scd_id }}
 )
 from dbt_dated
+{% endmacro %}
+
+
+{#- The staging query fails, and not the guard, because it reads the stored rows anyway. -#}
+{% macro _refuse_stale_end(end, valid_to_name) %}
+    {% set before, _, after = _snapshot_refusal(
+        'stored versions end at {end}, which dbt_valid_to_current does not name, so they are not seen as open.',
+        'Put dbt_valid_to_current back, or in the table set ' ~ valid_to_name ~ ' to null where it has that value.'
+    ).partition('{end}') %}
+    {{ return('error(' ~ _string_literal(before) ~ ' || cast(' ~ end ~ ' as string) || ' ~ _string_literal(after) ~ ')') }}
 {% endmacro %}

@@ -7,7 +7,7 @@ from pathlib import Path
 from project_tools.check.findings import Finding, line_of
 from project_tools.check.git import Step
 from project_tools.check.sql import read_or_none
-from project_tools.project import Project
+from project_tools.project import Project, section
 from project_tools.snapshots import Snapshot
 
 _UNANSWERED_PROJECT = "my-gcp-project"
@@ -23,7 +23,7 @@ _ASPECTS = {
     "dataset": ("target_schema", "schema", "prod_schema"),
     "table": ("alias",),
     "unique_key": ("unique_key",),
-    "strategy": ("strategy",),
+    **{key: (key,) for key in ("strategy", "hard_deletes", "dbt_valid_to_current", "snapshot_meta_column_names")},
 }
 _NAMING_MACRO = re.compile(rb"macro\s+((?:\w+__)?generate_(?:database|schema|alias)_name)\s*\(")
 
@@ -71,21 +71,32 @@ def _breaks(
         has_no_table = was[aspect] == _UNANSWERED_PROJECT or (
             path.name == "profiles.yml" and not _is_in_production(old)
         )
-        if was[aspect] != now[aspect] and not has_no_table:
+        if _is_break(aspect, was[aspect], now[aspect]) and not has_no_table:
             effect = "stored rows would be misread" if aspect in keys else "history would restart in a new table"
             yield path, words, f"the {aspect} changes from {was[aspect]!r} to {now[aspect]!r}, so {effect}"
+
+
+def _is_break(aspect: str, was: str, now: str) -> bool:
+    if aspect == "hard_deletes":
+        return (was == "new_record") != (now == "new_record")
+    # A null end still means open once dbt_valid_to_current is set.
+    return was != now and (aspect, was) != ("dbt_valid_to_current", "")
 
 
 def _identity(snapshot: Snapshot) -> dict[str, str]:
     value = snapshot.value
     keys = value("unique_key") if isinstance(value("unique_key"), list | tuple) else [value("unique_key")]
     dataset = "_".join(str(part).strip() for part in (value("prod_schema"), value("schema")) if part)
+    renamed = section(value("snapshot_meta_column_names"))
     return {
         "project": str(value("target_database") or value("database") or value("prod_database")),
         "dataset": str(value("target_schema") or dataset),
         "table": str(value("alias") or snapshot.name),
         "unique_key": ", ".join(sorted(re.sub(r"[`\s]", "", str(key)).lower() for key in keys)),
-        "strategy": str(value("strategy")),
+        **{key: str(value(key) or "") for key in ("strategy", "hard_deletes", "dbt_valid_to_current")},
+        "snapshot_meta_column_names": ", ".join(
+            sorted(f"{name}: {new}".lower() for name, new in renamed.items() if new not in (None, name))
+        ),
     }
 
 
