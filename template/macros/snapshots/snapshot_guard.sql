@@ -15,6 +15,7 @@
         {% do _guard_columns(columns, settings, updated_at) %}
         {% do _guard_rows(settings, updated_at) %}
     {% else %}
+        {% do _warn_of_expiry(table) %}
         {% set updated_at = _snapshot_updated_at(table.schema) %}
         {% set source_has_rows = _guard_rows(settings, updated_at) %}
         {% if not source_has_rows and _snapshot_closes_unasked() %}
