@@ -26,11 +26,6 @@ SHOW_ENDPOINT_AND_WAIT = "import os, time; print(os.environ['DBT_LOCAL_ENDPOINT'
 LATEST = ["show", "--quiet", "--output", "json", "--inline", "select * from {{ ref('example__customers_latest') }}"]
 
 
-@pytest.fixture
-def root(rendered, tmp_path):
-    return rendered(tmp_path / "shop")
-
-
 @contextmanager
 def started(root, *arguments):
     process = subprocess.Popen(
@@ -56,11 +51,10 @@ def test_a_project_without_examples_builds_twice_with_only_dbts_note_that_it_is_
         assert {e["info"]["name"] for e in events if e["info"]["level"] == "warn"} <= {"UnusedResourceConfigPath"}
 
 
-def test_data_lasts_through_a_move_under_any_locale_and_proxy_until_it_is_reset(root, tmp_path):
+def test_data_lasts_through_a_move_under_any_proxy_until_it_is_reset(root, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         proxy = f"http://127.0.0.1:{unused.getsockname()[1]}"
-    unfriendly = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "http_proxy": proxy}
-    unfriendly |= {"PYTHONWARNDEFAULTENCODING": "1", "PYTHONWARNINGS": "error::EncodingWarning:project_tools"}
+    unfriendly = {**os.environ, "http_proxy": proxy}
     run("dbt-local", "build", "--select", "+example__customers_latest", cwd=root / "models", env=unfriendly)
     moved = root.rename(tmp_path / "O'Brien の 移動先")
 

@@ -36,7 +36,7 @@ def test_they_pass_their_schemas_and_zizmor(github, gitlab):
     run("zizmor", "--offline", "--strict-collection", *workflows(github), cwd=github)
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not a Python package; .ci/run needs it")
+@pytest.mark.skipif(not shutil.which("actionlint"), reason=".ci/run installs actionlint, given micromamba")
 def test_they_pass_actionlint(github):
     run("actionlint", *workflows(github), cwd=github)
 

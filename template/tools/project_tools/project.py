@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,8 +47,12 @@ class Project:
     overlay: Mapping[Path, bytes | None] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, start: Path | None = None) -> "Project":
-        start = (start or Path.cwd()).resolve()
+    def find(cls) -> "Project":
+        """The project around the working folder. Every command starts with this."""
+        # File names from git are UTF-8. Only on Windows does Python read them so in every locale.
+        if os.name == "posix" and sys.getfilesystemencoding() != "utf-8":
+            os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+        start = Path.cwd().resolve()
         for folder in (start, *start.parents):
             if (folder / "dbt_project.yml").is_file():
                 load_dotenv(folder / ".env")
