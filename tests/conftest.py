@@ -9,6 +9,7 @@ import pytest
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject, run_dbt
 from support.repository import clone_working_tree, render
+from support.speed import share_work_between_dbt_runs
 
 
 def pytest_configure():
@@ -16,6 +17,7 @@ def pytest_configure():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
     os.environ.pop("VIRTUAL_ENV", None)
+    share_work_between_dbt_runs()
     os.environ.update(
         PATH=os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
         DO_NOT_TRACK="1",

@@ -60,7 +60,7 @@ def test_an_inputs_own_author_column_fails_the_build_and_is_explained(project):
     project.write("models/a_view.sql", f"with final as (select 1 as id, 'clerk' as created_by) {call}")
     project.write(
         "models/a_table.sql",
-        f"{{{{ config(materialized='table') }}}} with final as (select 'clerk' as Updated_By) {call}",
+        f"{{{{ config(materialized='table') }}}} with final as (select 1 as id, 'clerk' as Updated_By) {call}",
     )
 
     run = project.dbt("run", check=False)

@@ -67,7 +67,7 @@ def test_data_lasts_through_a_move_under_any_proxy_until_it_is_reset(root, tmp_p
 
 
 def test_a_refused_construct_is_explained_and_the_tag_leaves_it_out_with_its_children(root):
-    write(root / "models/hashed.sql", "{{ config(materialized='table') }} select farm_fingerprint('a') as h")
+    write(root / "models/hashed.sql", "{{ config(materialized='table') }} select st_geogpoint(1, 2) as h")
     write(root / "models/child.sql", "select * from {{ ref('hashed') }}")
     write(root / "models/other.sql", "select 1 as id")
     write(root / "selectors.yml", "selectors: [{name: ours, definition: {union: [hashed, child, other]}}]")
@@ -152,7 +152,7 @@ def test_killing_everything_mid_snapshot_leaves_a_table_that_the_next_run_comple
     edit(root / "samples/example/customers.csv", "32,2024-09-11 09:00:00", "33,2024-09-12 09:00:00")
     edit(root / "samples/example/customers.csv", "4,山田優子,28,2024-08-10 08:15:00\n", "")
 
-    for moment in ("merge into", "__dbt_sbq"):
+    for moment in ("dbt_found", "merge into"):
         with started(root, "snapshot", "--debug") as process:
             staged = False
             for line in process.stdout:

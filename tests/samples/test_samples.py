@@ -77,7 +77,7 @@ def load(shop, content, columns=COLUMNS, name="raw/orders.csv", **table):
     shop.write(f"samples/{name}", "")
     (shop.root / "samples" / name).write_bytes(content.encode() if isinstance(content, str) else content)
     shop.load_samples()
-    return shop.rows("raw.orders")
+    return shop.query("select * from raw.orders")
 
 
 def one_cell(text):
@@ -140,14 +140,14 @@ def test_an_unchanged_sample_is_not_read_again_until_its_types_change(shop):
 
 def test_whatever_is_assumed_is_said(shop, capsys):
     assert load(shop, "id\n1\n", name="RAW/Orders.TSV") == [dict.fromkeys(COLUMNS) | {"id": 1}]
-    assert load(shop, "id,more\n1,2\n", {"id": "range<date>"}) == [{"id": "1", "more": "2"}]
+    assert load(shop, "id,more\n1,2\n", {"id": "array"}) == [{"id": "1", "more": "2"}]
     assert load(shop, "Title\na,b\n1,2\n", {}) == [{"a": "1", "b": "2"}]
     assert load(shop, CLEAN, name="raw/ordres.csv") == []
     said = capsys.readouterr().err
     for words in [
         "so they are null: code, 名前, at",
         "so they are text: more",
-        "in place of range<date>",
+        "in place of array",
         "ordres.csv: not",
     ]:
         assert words in said

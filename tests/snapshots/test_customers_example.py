@@ -22,7 +22,9 @@ def test_five_steps_give_the_table_that_bigquery_gave(start_project):
     second_run = snapshot_after("4,山田優子,28,2024-08-10 08:15:00\n", "")
     snapshot_after()
     snapshot_after("32,2024-09-11 09:00:00", "30,2024-09-11 09:30:00")
-    snapshot_after("田中太郎,30", "田中太郎,31")
+    untimed = snapshot_after("田中太郎,30", "田中太郎,31")
+    assert "Keys: 1. Columns: age." in untimed.warnings_of("example__customers_snapshot")
+    assert not second_run.warnings
     snapshot_after("30,2024-09-11 09:30:00\n", "30,2024-09-11 09:30:00\n6,山田太郎,65,2024-09-11 09:30:00\n")
     project.dbt("run", "--select", "example__customers_latest")
 

@@ -33,22 +33,33 @@ FAULTS = {
         ["a column dbt_scd_id", "except (dbt_scd_id)"],
     ),
     "audited": ({"select": "with final as (select * from {source})\n" + AUDIT}, ["except (dbt_updated_at)"]),
+    "retyped": (
+        {"columns": {**COLUMNS, "id": "string"}},
+        [
+            "holds id as INT64, and its select now gives STRING",
+            'snapshot_repair --args "{snapshot: retyped, retype: {id: STRING}}"',
+        ],
+    ),
+    "rekeyed": (
+        {"select": "select id as code, name, updated_at from {source}", "config": "unique_key='code'"},
+        ["table has no column `code`", "rename:"],
+    ),
+    "newly_marked": ({"config": "hard_deletes='new_record'"}, ["no column dbt_is_deleted", "add column"]),
     "old_setting": ({"config": "invalidate_hard_deletes=true"}, ["invalidate_hard_deletes", "Delete that setting"]),
     "emptied": ({"rows": []}, ["the source is empty", "all 2 open rows", "allow_empty_snapshots: [emptied]"]),
 }
 FIRST_RUN_FAULTS = {
-    **{f"first_{name}": FAULTS[name] for name in ("duplicate", "null_key", "null_time", "datetime_time", "audited")},
+    **{f"first_{name}": FAULTS[name] for name in ("duplicate", "null_key", "null_time", "audited")},
     "no_key": ({"config": "unique_key='code'"}, ["no column `code`", "unique_key="]),
     "no_time": ({"select": "select id, name from {source}"}, ["no column `updated_at`", "strategy='check'"]),
     "time_expression": ({"config": "updated_at='timestamp(updated_at)'"}, ["no column timestamp(updated_at)"]),
-    "keys_that_hash_alike": (
-        {
-            "rows": [("a|b", "c", day(1)), ("a", "b|c", day(1))],
-            "columns": {**COLUMNS, "id": "string"},
-            "config": "unique_key=['id', 'name']",
-        },
-        ["Keys: a|b|c."],
+    "misspelt_check": (
+        {"config": "strategy='check', check_cols=['nmae']"},
+        ["check_cols has nmae", "id, name, updated_at"],
     ),
+    "bad_mode": ({"config": "meta={'untimed_changes': 'yes'}"}, ["untimed_changes to 'yes'", "'record'"]),
+    "bad_share": ({"config": "meta={'max_deleted_share': 50}"}, ["max_deleted_share to 50", "from 0 to 1"]),
+    "bad_ignore": ({"config": "meta={'ignore_columns': 5}"}, ["ignore_columns to 5", "a list"]),
 }
 ALL_FAULTS = FAULTS | FIRST_RUN_FAULTS
 

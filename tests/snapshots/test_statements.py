@@ -1,45 +1,29 @@
-"""The statements that the macros send: BigQuery's analyzer accepts them, and they cost what the docs say."""
+"""The statements that the macros send: Google's evaluator answers each, and they cost what the docs say."""
 
+import re
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
-from google.api_core.exceptions import BadRequest
-from zetasql.core.exceptions import ServerError
 
-from support.analyzer import analyze
 from support.snapshots import COLUMNS, Snapshots, day
-from support.statements import recorded_statements
 
 pytestmark = pytest.mark.xdist_group("statements")
 
 RICH = {"顧客番号": "int64", "order": "string", "更新日時": "timestamp", "tags": "array<string>", "extra": "json"}
-ROWS = [(1, "a", day(1))]
-RENAMED = {"dbt_valid_from": "since", "dbt_valid_to": "until", "dbt_scd_id": "row_hash", "dbt_is_deleted": "gone"}
+SECRET = {"id": "int64", "payload": "string", "updated_at": "timestamp"}
 SNAPSHOTS = {
-    "plain": {},
+    "plain": {"columns": SECRET},
+    "ignoring": {"config": "meta={'untimed_changes': 'ignore'}", "columns": SECRET},
     "stock": {"config": "meta={'stock_snapshot': true}"},
-    "emptied": {},
-    "float_key": {"columns": {**COLUMNS, "id": "float64"}},
-    "untimed": {"config": "strategy='check', check_cols='all'", "select": "select id, name from {source}"},
-    "unusual": {
-        "config": f"hard_deletes='new_record', snapshot_meta_column_names={RENAMED}, "
-        "dbt_valid_to_current=\"timestamp '9999-12-31'\""
-    },
-    "japanese": {
-        "config": "unique_key=['顧客番号', 'order'], updated_at='更新日時'",
-        "columns": RICH,
-        "rows": [(1, "a", day(1), None, None)],
-    },
-    "japanese_checked": {
-        "config": "strategy='check', unique_key='顧客番号', check_cols=['order']",
-        "columns": RICH,
-        "rows": [(1, "a", day(1), None, None)],
-    },
+    "checked": {"config": "strategy='check', check_cols='all'"},
+    "checked_stock": {"config": "strategy='check', check_cols='all', meta={'stock_snapshot': true}"},
+    "float_key": {"columns": {**COLUMNS, "id": "float64"}, "views": ""},
+    "expression_key": {"config": "unique_key=\"id || '-' || lower(name)\"", "views": ""},
+    "japanese": {"config": "unique_key=['顧客番号', 'order'], updated_at='更新日時'", "columns": RICH, "views": ""},
 }
 DAYS = "partition_by={'field': 'updated_at', 'data_type': 'timestamp', 'granularity': 'day'}"
 MODELS = {
-    "a_view": ("materialized='view'", "order by id limit 5"),
     "a_table": ("materialized='table'", "where id > 0 group by all"),
     "merged": (f"materialized='incremental', unique_key='id', {DAYS}, require_partition_filter=true", "group by all"),
     "overwritten": (f"materialized='incremental', incremental_strategy='insert_overwrite', {DAYS}", ""),
@@ -49,76 +33,70 @@ CALL = """{{ dbt_audit('final', "O'Brien\\\\ 🙂\\n", '山田', '2025-1-1', '20
 
 @pytest.fixture(scope="module")
 def story(start_project):
-    project = start_project(examples=True)
-    project.load_samples()
+    project = start_project()
     snapshots = Snapshots(project)
+
+    def row(name, number):
+        return (1, "a", day(number), None, None)[: len(SNAPSHOTS[name].get("columns", COLUMNS))]
+
     for name, kind in SNAPSHOTS.items():
-        snapshots.add(name, **{"rows": ROWS, **kind}, views=None if name in ("stock", "emptied") else "")
+        snapshots.add(name, [row(name, 1)], **kind)
     for name, (config, following) in MODELS.items():
-        start = f"{{{{ config({config}) }}}} with final as (select * from {{{{ ref('plain') }}}})\n"
+        start = f"{{{{ config({config}) }}}} with final as (select * from raw.stock)\n"
         project.write(f"models/{name}.sql", f"{start}{CALL}\n{following}")
         project.write(f"models/{name}_unaudited.sql", f"{start}select * from final\n{following}")
 
-    with recorded_statements() as first:
-        project.dbt("build")
-    snapshots.set_rows("emptied", [])
-    with recorded_statements() as second:
-        run = project.dbt("build", "--exclude", "resource_type:test", "config.materialized:view", check=False)
-    assert list(run.errors) == ["emptied"]
-    return SimpleNamespace(project=project, first=first, second=second)
+    with project.relay() as relay:
+        project.dbt("build", "--exclude", "resource_type:test")
+        first, relay.statements = relay.statements, []
+        for name in SNAPSHOTS:
+            snapshots.set_rows(name, [row(name, 2)])
+        project.dbt("build", "--exclude", "path:tests/macros", "plain_history")
+    return SimpleNamespace(snapshots=snapshots, project=project, first=first, second=relay.statements)
 
 
-def test_the_analyzer_accepts_every_statement(story):
-    statements = [statement for statement in story.first + story.second if statement.node]
-    for statement in statements:
-        try:
-            analyze(statement.sql, statement.tables)
-        except ServerError as error:
-            pytest.fail(f"{error}\n{statement.sql}")
-
-    assert {*SNAPSHOTS, *MODELS, "japanese_latest", "snapshot_is_sound_unusual_"} <= {s.node for s in statements}
-    assert any(s.node == "user_name_history_incremental" and "unseen" in s.sql for s in story.second)
+def test_googles_evaluator_answers_every_statement(story):
+    for name in ("float_key", "expression_key", "japanese"):
+        assert [row["is_current"] for row in story.snapshots.history(name)] == [False, True]
+    assert story.project.warehouse.backend.doubts == {}
 
 
-@pytest.mark.parametrize(
-    ("sql", "complaint"),
-    [
-        ("create table t as select *, 1 as id from `p`.`d`.`people`", "more than one column|[Dd]uplicate"),
-        ("select 1 from `p`.`d`.`people` where seen > current_datetime()", "No matching signature"),
-        ("select 1 as 名前", "Syntax error"),
-    ],
-)
-def test_the_analyzer_rejects_what_the_local_warehouse_lets_through(sql, complaint):
-    with pytest.raises(ServerError, match=complaint):
-        analyze(sql, {"p.d.people": {"id": "INT64", "seen": "TIMESTAMP"}})
-
-
-def test_the_analyzer_rejects_an_audited_input_with_its_own_author(story):
-    [statement] = [statement for statement in story.first if statement.node == "a_table"]
-    tables = {name: {**columns, "created_by": "STRING"} for name, columns in statement.tables.items()}
-    with pytest.raises(ServerError, match="created_by is ambiguous"):
-        analyze(statement.sql, tables)
-
-
-@pytest.mark.parametrize("build", ["first", "second"])
-def test_dbt_audit_adds_no_job_and_the_guard_two(story, build):
+@pytest.mark.parametrize(("build", "guarded", "stock", "checked_stock"), [("first", 3, 3, 3), ("second", 4, 4, 5)])
+def test_dbt_audit_and_the_guard_add_no_job(story, build, guarded, stock, checked_stock):
     jobs = Counter(statement.node for statement in getattr(story, build))
 
-    for name in ("a_table", "merged", "overwritten"):
+    for name in MODELS:
         assert jobs[name] == jobs[f"{name}_unaudited"] > 0
-    assert jobs["plain"] == jobs["stock"] + 2
-    assert jobs["emptied"] == (jobs["plain"] if build == "first" else 2)
+    assert [jobs[name] for name in ("plain", "checked", "stock", "checked_stock")] == [
+        guarded,
+        guarded,
+        stock,
+        checked_stock,
+    ]
 
 
-def test_the_guard_reads_only_the_key_and_updated_at(story):
-    scan, probe = [statement.sql for statement in story.second if statement.node == "plain"][:2]
+def test_a_later_run_reads_the_source_once_and_the_stored_columns_once_unless_it_ignores_them(story):
+    def reads(name, table):
+        sent = (s.sql for s in story.second if s.node == name and not re.search(r"limit 0\s*$", s.sql))
+        return [sql for sql in sent if f"`{table}`.`{name}`" in sql]
 
-    def run_with_unreadable(sql, *names):
-        fields = [f"if(id > 0, error('read'), {name}) as {name}" if name in names else name for name in COLUMNS]
-        story.project.query(f"create or replace view raw.trapped as select {', '.join(fields)} from raw.plain")
-        return story.project.query(sql.replace("`raw`.`plain`", "`raw`.`trapped`"))
+    for name, compares in [("plain", True), ("ignoring", False)]:
+        [staging] = reads(name, "raw")
+        assert [sql.split()[0] for sql in map(without_comments, reads(name, "shop_local_snapshots"))] == [
+            "create",
+            "merge",
+        ]
+        # The query still runs where the table lacks a column, only if it does not read that column.
+        query = staging.split(" as\n", 1)[1].replace(f"`local-project`.`shop_local_snapshots`.`{name}`", "raw.narrow")
+        story.project.query(
+            f"create or replace table raw.narrow as select * except (payload) from shop_local_snapshots.{name}"
+        )
+        if compares:
+            with pytest.raises(Exception, match="payload not found"):
+                story.project.query(query)
+        else:
+            assert story.project.query(query) == []
 
-    assert run_with_unreadable(probe, *COLUMNS) == []
-    assert [row["fault"] for row in run_with_unreadable(scan, "name")] == ["none"]
-    with pytest.raises(BadRequest, match="read"):
-        run_with_unreadable(scan, "updated_at")
+
+def without_comments(sql):
+    return re.sub(r"/\*.*?\*/", "", sql)

@@ -1,17 +1,21 @@
 """A rendered project on a running local warehouse, with dbt called in this process."""
 
+import io
 import os
-from contextlib import chdir
-from dataclasses import dataclass
+from contextlib import chdir, contextmanager, redirect_stdout
+from dataclasses import dataclass, field
 from unittest import mock
 
+import yaml
 from dbt.cli.main import dbtRunner
 from dbt.deprecations import reset_deprecations
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
 from project_tools.local.samples import load_samples
+from project_tools.local.warehouse import TableId
 from project_tools.project import Project
+from support.relay import Relay
 from support.repository import write
 
 _OFFLINE_COMMANDS = ("parse", "ls")
@@ -19,10 +23,11 @@ _OFFLINE_COMMANDS = ("parse", "ls")
 
 @dataclass
 class DbtRun:
-    success: bool
-    result: object
-    exception: BaseException | None
-    warnings: list[str]
+    success: bool = False
+    result: object = None
+    exception: BaseException | None = None
+    warnings: list[str] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)
 
     @property
     def nodes(self):
@@ -34,54 +39,107 @@ class DbtRun:
         """Each failed node's message, by the node's name."""
         return {name: result.message for name, result in self.nodes.items() if result.status in ("error", "fail")}
 
+    @property
+    def text(self):
+        return "\n".join([*self.said, str(self.exception or "")])
+
+    def warnings_of(self, snapshot):
+        return "\n".join(text for text in self.warnings if f"snapshot_guard: {snapshot} " in text)
+
 
 def run_dbt(root, *arguments, target="local", check=True, env=None):
     """Unless `check` is false, a failure fails the test with dbt's messages."""
     assert target == "local" or arguments[0] in _OFFLINE_COMMANDS, "that would look for Google credentials"
-    warnings = []
+    run = DbtRun()
 
-    def note_warning(event):
-        if event.info.level == "warn":
-            warnings.append(event.info.msg)
+    def note(event):
+        if event.info.level != "debug":
+            run.said.append(event.info.msg)
+        # dbt notes a project with no model or no snapshot.
+        if event.info.level == "warn" and event.info.name != "UnusedResourceConfigPath":
+            run.warnings.append(event.info.msg)
 
     # dbt counts deprecations per process, so one project's would fail another's --warn-error.
     reset_deprecations()
     options = ["--target", target, "--profiles-dir", str(root), "--log-level", "none", "--log-level-file", "none"]
-    with chdir(root), mock.patch.dict(os.environ, env or {}):
-        outcome = dbtRunner(callbacks=[note_warning]).invoke([*arguments, *options])
-    run = DbtRun(outcome.success, outcome.result, outcome.exception, warnings)
+    options += [] if "--write-json" in arguments else ["--no-write-json"]
+    with chdir(root), mock.patch.dict(os.environ, env or {}), redirect_stdout(io.StringIO()):
+        outcome = dbtRunner(callbacks=[note]).invoke([*arguments, *options])
+    run.success, run.result, run.exception = outcome.success, outcome.result, outcome.exception
     assert run.success or not check, f"dbt {arguments} failed: {run.exception or run.errors}"
     return run
 
 
+def client_of(warehouse):
+    return bigquery.Client("local-project", AnonymousCredentials(), client_options={"api_endpoint": warehouse.endpoint})
+
+
 class DbtProject:
-    """Models land in the dataset `shop_local`, and snapshots in `shop_local_snapshots`."""
+    """Sources are in the dataset `raw`. Models land in `shop_local`, and snapshots in `shop_local_snapshots`."""
 
     def __init__(self, root, warehouse):
         self.root = root
         self.warehouse = warehouse
-        self.client = bigquery.Client(
-            "local-project", AnonymousCredentials(), client_options={"api_endpoint": warehouse.endpoint}
-        )
+        self.client = client_of(warehouse)
+        self.environment = {"DBT_LOCAL_ENDPOINT": warehouse.endpoint}
+
+    def placed(self, text):
+        """Text with the real names of the datasets that it mentions."""
+        return text
 
     def write(self, name, text):
-        write(self.root / name, text)
+        write(self.root / name, self.placed(text))
 
     def load_samples(self):
         load_samples(Project(self.root), self.warehouse)
 
+    def replace_table(self, name, columns, rows):
+        """Each cell is text, or None."""
+        self.warehouse.replace_table(TableId(self.client.project, *name.split(".")), columns, rows, "")
+
+    def needs_local(self, what):
+        """On BigQuery, this skips the test."""
+
+    def set_clock(self, now):
+        self.needs_local("the local clock")
+        self.warehouse.backend.now = now
+
+    @contextmanager
+    def engine(self, name):
+        """The emulator answers for a table that is too large for Google's evaluator."""
+        if name == "evaluator":
+            yield
+            return
+        self.needs_local("the emulator")
+        with mock.patch.object(self.warehouse.backend, "is_lax", True):
+            yield
+
+    @contextmanager
+    def relay(self, intercept=lambda request: None):
+        """dbt's requests pass through `intercept`, which may answer one with an HTTP status."""
+        self.needs_local("the relay")
+        with Relay(self.warehouse.endpoint, intercept) as relay:
+            with mock.patch.dict(self.environment, DBT_LOCAL_ENDPOINT=relay.endpoint):
+                yield relay
+
     def dbt(self, *arguments, check=True):
-        return run_dbt(self.root, *arguments, check=check, env={"DBT_LOCAL_ENDPOINT": self.warehouse.endpoint})
+        return run_dbt(self.root, *arguments, check=check, env=self.environment)
+
+    def operation(self, macro, check=True, **arguments):
+        return self.dbt("run-operation", macro, "--args", yaml.safe_dump(arguments), check=check)
 
     def query(self, sql):
-        return [dict(row) for row in self.client.query(sql, retry=None, job_retry=None).result()]
+        return [dict(row) for row in self.client.query(self.placed(sql), retry=None, job_retry=None).result()]
 
     def rows(self, table, order_by="1"):
         return self.query(f"select * from {table} order by {order_by}")
 
+    def table(self, name):
+        return self.client.get_table(self.placed(name))
+
     def columns(self, table):
         """(name, type) for each column, in order."""
-        return [(field.name, field.field_type) for field in self.client.get_table(table).schema]
+        return [(field.name, field.field_type) for field in self.table(table).schema]
 
     def tables(self, dataset):
-        return sorted(table.table_id for table in self.client.list_tables(dataset))
+        return sorted(table.table_id for table in self.client.list_tables(self.placed(f"{dataset}.")[:-1]))

@@ -1,17 +1,29 @@
 """Snapshots over source tables whose rows a test sets at will."""
 
+import json
 from datetime import UTC, datetime
 
 import yaml
 
 from project_tools.data_types import parse_type
-from project_tools.local.warehouse import TableId
 
 COLUMNS = {"id": "int64", "name": "string", "updated_at": "timestamp"}
 
 
 def day(number):
     return datetime(2024, 1, number, tzinfo=UTC)
+
+
+def as_cell(value):
+    if isinstance(value, list | dict):
+        return json.loads(json.dumps(value, default=str))
+    return (
+        "".join(f"\\x{byte:02x}" for byte in value)
+        if isinstance(value, bytes)
+        else value
+        if value is None
+        else str(value)
+    )
 
 
 class Snapshots:
@@ -25,9 +37,8 @@ class Snapshots:
         """`views` is the views' further arguments; without it there are no views."""
         self.set_rows(name, rows, columns)
         tables = [{"name": table, "config": {"event_time": "updated_at"}} for table in self._source_columns]
-        self.project.write(
-            "models/staging/raw/sources.yml", yaml.dump({"sources": [{"name": "raw", "tables": tables}]})
-        )
+        source = {"name": "raw", "schema": self.project.placed("raw.")[:-1], "tables": tables}
+        self.project.write("models/staging/raw/sources.yml", yaml.dump({"sources": [source]}))
         self.define(name, config, select)
         tested = {"snapshots": [{"name": name, "data_tests": ["snapshot_is_sound"]}]}
         self.project.write(f"snapshots/{name}.yml", yaml.dump(tested))
@@ -44,8 +55,7 @@ class Snapshots:
     def set_rows(self, name, rows, columns=None):
         columns = self._source_columns[name] = columns or self._source_columns[name]
         types = {column: parse_type(text) for column, text in columns.items()}
-        cells = [[None if value is None else str(value) for value in row] for row in rows]
-        self.project.warehouse.replace_table(TableId("local-project", "raw", name), types, cells, "")
+        self.project.replace_table(f"raw.{name}", types, [list(map(as_cell, row)) for row in rows])
 
     def run(self, *arguments, check=True):
         """Plain `dbt snapshot`. The result's `during` tells whether a time fell within the run."""
@@ -59,7 +69,7 @@ class Snapshots:
         """The snapshot's rows in a fixed order, or None if it does not exist."""
         if name not in self.project.tables("shop_local_snapshots"):
             return None
-        return sorted(self.project.rows(f"shop_local_snapshots.{name}"), key=repr)
+        return sorted(self.project.query(f"select * from shop_local_snapshots.{name}"), key=repr)
 
     def history(self, name, order_by="1, version_number"):
         return self.project.rows(f"shop_local.{name}_history", order_by)

@@ -3,5 +3,10 @@
         {{ return('current_timestamp()') }}
     {% endif %}
     {#- In a view, current_timestamp() would be the time of each read, not of the build. -#}
-    {{ return("timestamp '" ~ modules.datetime.datetime.now(modules.pytz.utc) ~ "'") }}
+    {{ return("timestamp '" ~ adapter.dispatch('audit_build_time')() ~ "'") }}
+{% endmacro %}
+
+
+{% macro default__audit_build_time() %}
+    {{ return(modules.datetime.datetime.now(modules.pytz.utc)) }}
 {% endmacro %}

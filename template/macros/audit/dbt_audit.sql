@@ -23,6 +23,7 @@ select
     dbt_audit.dbt_created_at
 from {{ cte_ref }}
 cross join (
+    {{ _audit_mark() }}
     select
         {{ _string_literal(created_by) }} as created_by,
         {{ _string_literal(updated_by) }} as updated_by,
@@ -48,10 +49,11 @@ cross join (
 
 {#- A subquery and not run_query, so that it costs no job. -#}
 {% macro _audit_first_built_at(now) %}
-    {% if not (is_incremental() and this) %}
+    {#- In a unit test, `this` is none, or the name of a CTE if the test gives its rows. -#}
+    {% if not (this and is_incremental()) %}
         {{ return(now) }}
     {% endif %}
-    {#- In a unit test, `this` is the name of a CTE. A table from before the macro lacks the column. -#}
+    {#- A table from before the macro lacks the column. -#}
     {% if this is not string and 'dbt_created_at' not in adapter.get_columns_in_relation(this) | map(attribute='name') | map('lower') %}
         {{ return(now) }}
     {% endif %}
@@ -61,22 +63,18 @@ cross join (
 {% endmacro %}
 
 
-{#- dbt's own helpers miss backslashes and line ends. -#}
-{% macro _string_literal(value) %}
-    {% set escaped = value | string | replace('\\', '\\\\') | replace("'", "\\'") | replace('\n', '\\n') | replace('\r', '\\r') %}
-    {{ return("'" ~ escaped ~ "'") }}
-{% endmacro %}
-
-
 {% macro _audit_date(name, value) %}
-    {% set parts = modules.re.fullmatch('([1-9][0-9]{3})[-/]([0-9]{1,2})[-/]([0-9]{1,2})', value | string) %}
-    {% set year, month, day = parts.groups() | map('int') if parts else (0, 0, 0) %}
-    {#- Jinja cannot catch the error of a 30 February, so count on from the month's first day. -#}
-    {% set date = modules.datetime.date(year, month, 1) + modules.datetime.timedelta(day - 1) if 1 <= month <= 12 and day <= 31 %}
-    {% if not date or date.month != month %}
+    {% set date = _parse_date(value) %}
+    {% if not date %}
         {% do _audit_error(name ~ ' "' ~ value ~ '" is not a date. Write year, month and day in quotes, such as "2025-09-10".') %}
     {% endif %}
     {{ return("date '" ~ date ~ "'") }}
+{% endmacro %}
+
+
+{#- It names the model, because an audited ephemeral parent is in its child's SQL too. -#}
+{% macro _audit_mark() %}
+    {{ return('-- dbt_audit of ' ~ local_md5(model.unique_id)) }}
 {% endmacro %}
 
 

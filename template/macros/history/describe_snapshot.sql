@@ -2,12 +2,9 @@
     {% if model.resource_type == 'unit_test' %}
         {% do exceptions.raise_compiler_error(
             'A unit test cannot look up ' ~ snapshot ~ '. Override the macro describe_snapshot, as in: '
-            ~ '{config: {unique_key: id}, columns: {id: INT64, updated_at: TIMESTAMP}}'
+            ~ '{config: {unique_key: id}, columns: {id: INT64, updated_at: TIMESTAMP}}. '
+            ~ 'For several snapshots, put each description under its name.'
         ) %}
     {% endif %}
-    {% set columns = {} %}
-    {% for column in adapter.get_columns_in_relation(ref(snapshot)) %}
-        {% do columns.update({column.name: column.data_type}) %}
-    {% endfor %}
-    {{ return({'config': _snapshot_config(snapshot, 'A history view'), 'columns': columns}) }}
+    {{ return({'config': _snapshot_config(snapshot, 'A history macro'), 'columns': _column_types(ref(snapshot))}) }}
 {% endmacro %}

@@ -1,12 +1,6 @@
 {% macro to_local_datetime(expression, time_zone=none) -%}
-    {%- set zone = time_zone or var('local_time_zone') -%}
-    {%- if zone not in modules.pytz.all_timezones_set -%}
-        {%- do exceptions.raise_compiler_error(
-            'to_local_datetime: "' ~ zone ~ '" is not a time zone. Give time_zone, or the var local_time_zone, '
-            ~ 'a tz database name, such as Asia/Tokyo for JST.'
-        ) -%}
-    {%- endif -%}
-    {%- set operand = expression if modules.re.fullmatch('[\\w.]+|`[^`]+`', expression) else '(' ~ expression ~ ')' -%}
+    {%- set zone = _time_zone('to_local_datetime', time_zone) -%}
+    {%- set operand = expression if modules.re.fullmatch('[\\w.]+|(\\w+[.])?`[^`]+`', expression) else '(' ~ expression ~ ')' -%}
 
     {#- Past these bounds some zone overflows DATETIME. They are the same for all, so that "forever" reads alike. -#}
     case

@@ -1,5 +1,5 @@
 {% test snapshot_is_sound(model) %}
     {% if execute %}
-        {{ _snapshot_faults(model, _snapshot_settings(_snapshot_config(none, 'snapshot_is_sound'))) }}
+        {{ _soundness_test(model) }}
     {% endif %}
 {% endtest %}

@@ -1,5 +1,6 @@
 {{ config(enabled=target.name == 'local') }}
 
+{%- set plan = dict(_snapshot_settings({'unique_key': 'id'}), strategy='timestamp', updated_at='updated_at', key_types=['INT64'], fields=[], compared=[]) %}
 {%- set source_rows %}
     select 1 as id, current_timestamp() as updated_at
     union all select 2, current_timestamp()
@@ -9,12 +10,12 @@
 {%- endset %}
 
 with actual as (
-    select fault, key_text from ({{ _snapshot_source_faults(source_rows, ['id'], 'updated_at') }})
-    where fault != 'none'
+    select fault, key_label from ({{ _staged_changes(plan, source_rows) }})
+    where fault is not null
 ),
 
 expected as (
-    select 'duplicate key' as fault, '2' as key_text
+    select 'duplicate key' as fault, '2' as key_label
     union all select 'null updated_at', '3'
     union all select 'null key', 'null'
 )

@@ -1,28 +1,23 @@
 {{ config(enabled=target.name == 'local') }}
 
-{%- set settings = _snapshot_settings({'unique_key': 'id'}) %}
-{%- set staged_rows %}
-    select
-        'insert' as dbt_change_type,
-        id as dbt_unique_key,
-        timestamp '2024-01-01' as dbt_valid_from,
-        cast(null as timestamp) as dbt_valid_to,
-        'stock hash' as dbt_scd_id
-    from unnest([1, 2]) as id
-{%- endset %}
+{%- set plan = dict(
+    _snapshot_settings({'unique_key': 'id'}),
+    relation='key_1_deleted', table={'schema': []}, strategy='timestamp', updated_at='updated_at', key_types=['INT64'], fields=[], compared=[]
+) %}
+{%- set source_rows = "select id, timestamp '1970-01-01' as updated_at from unnest([1, 2]) as id" %}
 
 with key_1_deleted as (
-    select 1 as id, timestamp '2024-01-01' as dbt_valid_from, timestamp '2024-02-01' as dbt_valid_to, 'stock hash' as dbt_scd_id
+    select 1 as id, timestamp '1970-01-01' as dbt_valid_from, current_timestamp() as dbt_valid_to, 'a hash' as dbt_scd_id
 ),
 
 actual as (
-    select dbt_unique_key, dbt_valid_from > timestamp '2024-02-01' as is_moved, dbt_scd_id != 'stock hash' as is_rehashed
-    from ({{ _keep_versions_apart(staged_rows, 'key_1_deleted', 'id', settings.meta, settings.valid_to) }})
+    select key_1, event, starts_at > current_timestamp() as is_moved, new_hash != stock_hash as is_rehashed
+    from ({{ _staged_changes(plan, source_rows) }})
 ),
 
 expected as (
-    select 1 as dbt_unique_key, true as is_moved, true as is_rehashed
-    union all select 2, false, false
+    select 1 as key_1, 'restored' as event, true as is_moved, true as is_rehashed
+    union all select 2, 'new', false, false
 )
 
 {{ _differing_rows('actual', 'expected') }}

@@ -11,7 +11,7 @@ with versions as (
 ),
 
 actual as (
-    select snapshot_key, fault from ({{ _snapshot_faults('versions', _snapshot_settings({'unique_key': 'id'})) }})
+    select snapshot_key, fault from ({{ _snapshot_faults('versions', _snapshot_settings({'unique_key': 'id'}), _snapshot_key(['id'], ['STRING'])) }})
 ),
 
 expected as (

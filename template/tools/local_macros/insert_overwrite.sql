@@ -9,7 +9,15 @@
         {% set touched_sql %}
             select distinct concat('(', cast({{ partition_by.render_wrapped() }} as string), ')') from {{ tmp_relation }}
         {% endset %}
-        {% for value in run_query(touched_sql).columns[0].values() if value is not none %}
+        {% set touched = run_query(touched_sql).columns[0].values() %}
+        {% if copy_partitions and none in touched %}
+            {% do adapter.drop_relation(tmp_relation) %}
+            {% do exceptions.raise_compiler_error(
+                'A row has a null in ' ~ partition_by.field ~ ', and on BigQuery copy_partitions fails on the null partition. '
+                ~ 'Fill in that column, or filter out those rows.'
+            ) %}
+        {% endif %}
+        {% for value in touched if value is not none %}
             {% do replaced.append("cast('" ~ value | trim('()') ~ "' as " ~ partition_by.data_type_for_partition() ~ ')') %}
         {% endfor %}
     {% endif %}

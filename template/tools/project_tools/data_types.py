@@ -1,20 +1,15 @@
-"""BigQuery's column types, as people and INFORMATION_SCHEMA spell them."""
+"""BigQuery's column types, as people, INFORMATION_SCHEMA and the API spell them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-_SYNONYMS = {
-    **dict.fromkeys(["int", "integer", "bigint", "smallint", "tinyint", "byteint"], "int64"),
-    "float": "float64",
-    "boolean": "bool",
-    "decimal": "numeric",
-    "bigdecimal": "bignumeric",
-    "record": "struct",
-}
-_TYPE = re.compile(r"\s*(\w+)\s*(?:<(.*)>|\(([\d\s,]*)\))?(?:\s*collate\s*'[^']*')?(?:\s*not null)?\s*", re.I | re.S)
-_FIELD = re.compile(r"\s*(?:`([^`]+)`|(\S+))\s+(.+)", re.S)
+import sqlglot
+from sqlglot import exp
+
+_API_NAMES = {"int64": "INTEGER", "float64": "FLOAT", "bool": "BOOLEAN", "struct": "RECORD"}
+_KINDS = {name: kind for kind, name in _API_NAMES.items()}
 
 
 class DataType(NamedTuple):
@@ -28,18 +23,19 @@ class DataType(NamedTuple):
         inner = ", ".join(f"{_field_name(name)} {part}".lstrip() for name, part in self.parts)
         return self.kind + (f"<{inner}>" if inner else f"({self.size})" if self.size else "")
 
+    @property
+    def element(self) -> "DataType":
+        return self.parts[0][1]
+
 
 @cache
 def parse_type(text: str) -> DataType:
     """Raises ValueError if the text has not the form of a type."""
-    if not (found := _TYPE.fullmatch(text)):
-        raise ValueError(f"{text!r} is not a BigQuery type")
-    kind = _SYNONYMS.get(found[1].lower(), found[1].lower())
-    parts = []
-    for part in _split(found[2] or ""):
-        field = _FIELD.fullmatch(part) if kind == "struct" else None
-        parts.append((field[1] or field[2], parse_type(field[3])) if field else ("", parse_type(part)))
-    return DataType(kind, tuple(parts), ", ".join(re.findall(r"\d+", found[3] or "")))
+    try:
+        [column] = sqlglot.parse_one(f"create table t (c {text}\n)", "bigquery").this.expressions
+        return _from_tree(column.args["kind"])
+    except (AttributeError, KeyError, ValueError, sqlglot.errors.SqlglotError):
+        raise ValueError(f"{text!r} is not a BigQuery type") from None
 
 
 def declared_type(text: object) -> DataType:
@@ -50,15 +46,37 @@ def declared_type(text: object) -> DataType:
         return DataType("")
 
 
-def _split(text: str) -> Iterator[str]:
-    depth = start = 0
-    for mark in re.finditer(r"`[^`]*`|[<(]|[>)]|,", text + ","):
-        depth += (mark[0] in "<(") - (mark[0] in ">)")
-        if mark[0] == "," and depth == 0 and text:
-            yield text[start : mark.start()]
-            start = mark.end()
-    if depth:
-        raise ValueError(f"{text!r} has a bracket too many or too few")
+def field_type(field: Mapping[str, Any]) -> DataType:
+    """The type of a field in the API's schema of a table."""
+    parts = [(inner["name"], field_type(inner)) for inner in field.get("fields") or []]
+    if field.get("rangeElementType"):
+        parts = [("", field_type(field["rangeElementType"]))]
+    size = ", ".join(str(field[key]) for key in ("maxLength", "precision", "scale") if int(field.get(key) or 0))
+    name = field["type"].upper()
+    data_type = DataType(_KINDS.get(name) or parse_type(name).kind, tuple(parts), size)
+    return DataType("array", (("", data_type),)) if field.get("mode") == "REPEATED" else data_type
+
+
+def as_field(name: str, data_type: DataType) -> dict[str, Any]:
+    """The inverse of `field_type`."""
+    kind, parts, size = data_type
+    if kind == "array":
+        return as_field(name, data_type.element) | {"mode": "REPEATED"}
+    field: dict[str, Any] = {"name": name, "type": _API_NAMES.get(kind, kind.upper()), "mode": "NULLABLE"}
+    if kind == "struct":
+        field["fields"] = [as_field(*part) for part in parts]
+    elif parts:
+        field["rangeElementType"] = {"type": data_type.element.kind.upper()}
+    keys = ["precision", "scale"] if "numeric" in kind else ["maxLength"]
+    return field | dict(zip(keys, re.findall(r"\d+", size), strict=False))
+
+
+def _from_tree(tree: exp.DataType) -> DataType:
+    inner = [node for node in tree.expressions if not isinstance(node, exp.DataTypeParam)]
+    parts = [(n.name, n.args["kind"]) if isinstance(n, exp.ColumnDef) else ("", n) for n in inner]
+    size = ", ".join(node.name for node in tree.expressions if isinstance(node, exp.DataTypeParam))
+    kind = re.split(r"\W", tree.sql("bigquery").lower())[0]
+    return DataType(kind, tuple((name, _from_tree(part)) for name, part in parts), size)
 
 
 def _field_name(name: str) -> str:

@@ -15,7 +15,7 @@ from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
 from project_tools.add.export import Column, Table
-from project_tools.data_types import DataType, parse_type
+from project_tools.data_types import field_type
 from project_tools.errors import ToolError
 from project_tools.project import Project
 
@@ -43,14 +43,5 @@ def read_dataset(project: Project, target: str, gcp_project: str, dataset: str) 
 
 
 def _table(table: bigquery.Table) -> Table:
-    columns = [Column(field.name, _data_type(field), (field.description or "").strip()) for field in table.schema]
+    columns = [Column(f.name, field_type(f.to_api_repr()), (f.description or "").strip()) for f in table.schema]
     return Table((table.description or "").strip(), columns)
-
-
-def _data_type(field: bigquery.SchemaField) -> DataType:
-    parts = [(inner.name, _data_type(inner)) for inner in field.fields]
-    if field.range_element_type:
-        parts = [("", parse_type(field.range_element_type.element_type))]
-    size = ", ".join(str(number) for number in (field.max_length, field.precision, field.scale) if number)
-    data_type = DataType(parse_type(field.field_type).kind, tuple(parts), size)
-    return DataType("array", (("", data_type),)) if field.mode == "REPEATED" else data_type

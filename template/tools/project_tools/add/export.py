@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from project_tools.data_types import DataType, parse_type
 from project_tools.errors import FileError
-from project_tools.tabular import name_key, read_table
+from project_tools.csv_header import name_key
+from project_tools.tabular import read_table
 
 MOST_ROWS = 500_000
 _REQUIRED = ("table_name", "column_name", "data_type")

@@ -6,10 +6,11 @@ from typing import Any
 import yaml
 
 from project_tools.errors import ToolError
-from project_tools.project import Project
+from project_tools.project import Project, named
 
 BIGQUERY_ONLY = "bigquery_only"
 _SELECTING = {"build", "compile", "freshness", "generate", "list", "ls", "run", "seed", "snapshot", "test"}
+_CHOOSING = ("--select", "--models", "--model", "--exclude", "-s", "-m")
 
 
 def for_local(arguments: Sequence[str], project: Project) -> list[str]:
@@ -19,11 +20,13 @@ def for_local(arguments: Sequence[str], project: Project) -> list[str]:
     # dbt warns of an exclusion that matches nothing, so it is added only when the tag is in use.
     if "run-operation" in arguments or _SELECTING.isdisjoint(arguments) or not _uses_tag(project):
         return list(arguments)
-    # dbt ignores --exclude beside --selector, but not beside --select.
+    # dbt ignores --exclude beside --selector, and a default selector beside --exclude. --select works with both.
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])]
     if "--selector" in words[:-1]:
         at = words.index("--selector")
         words[at : at + 2] = ["--select", f"selector:{words[at + 1]}"]
+    elif not any(option(words, name) for name in _CHOOSING) and (default := _default_selector(project)):
+        words += ["--select", f"selector:{default}"]
     return [*words, "--exclude", f"tag:{BIGQUERY_ONLY}+"]
 
 
@@ -47,6 +50,12 @@ def option(arguments: Sequence[str], *names: str) -> str | None:
             elif word.startswith(joined):
                 value = word.removeprefix(joined)
     return value
+
+
+def _default_selector(project: Project) -> str | None:
+    path = project.root / "selectors.yml"
+    selectors = named(project.yaml(path), "selectors", path) if path.exists() else []
+    return next((s["name"] for s in selectors if project.render(s.get("default")).lower() == "true"), None)
 
 
 def _uses_tag(project: Project) -> bool:

@@ -10,13 +10,17 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import partial
 
 import click
 import filelock
 
+from project_tools.data_types import DataType
 from project_tools.errors import ToolError
 from project_tools.local import arguments as dbt_arguments
 from project_tools.local.samples import load_samples
+from project_tools.local.values import convert
 from project_tools.local.warehouse import Warehouse
 from project_tools.project import Project
 
@@ -27,31 +31,39 @@ _INTERRUPTED = 130
 @click.command(
     context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}, no_args_is_help=True
 )
+@click.option(
+    "--now",
+    "now_text",
+    metavar="TIME",
+    help='Set the warehouse\'s clock, as in "2025-04-01 09:00 JST". With no zone, it is UTC.',
+)
+@click.option("--lax", is_flag=True, help="Skip Google's analyzer and evaluator, for valid SQL that they reject.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def _command(arguments: tuple[str, ...]) -> None:
-    """Run dbt against a local warehouse that is filled from samples/. No cloud account is needed.
+def _command(now_text: str | None, lax: bool, arguments: tuple[str, ...]) -> None:
+    """Run dbt on a local warehouse that is filled from samples/. No cloud account is needed.
 
     \b
-    dbt-local build          or any other dbt command, with dbt's own options
+    dbt-local build          run this or any other dbt command, with dbt's own options
     dbt-local exec COMMAND   run any command while the warehouse is up
-    dbt-local reset          forget the local data, which otherwise lasts between runs
+    dbt-local reset          delete the local data, which otherwise lasts between runs
     """
     project = Project(Project.find().root, dbt_arguments.cli_vars(arguments))
+    run = partial(_run_with_warehouse, project=project, now=None if now_text is None else _moment(now_text), is_lax=lax)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
         match arguments:
             case ["reset"]:
                 _reset(project)
-            case ["exec"] | ["exec", "--"] | ["reset", *_]:
-                raise click.UsageError("`exec` takes a command, and `reset` takes nothing.")
+            case [] | ["exec"] | ["exec", "--"] | ["reset", *_]:
+                raise click.UsageError("Give a dbt command. `exec` takes a command, and `reset` takes nothing.")
             case ["exec", "--", *command] | ["exec", *command]:
-                sys.exit(_run_with_warehouse(command, project))
+                sys.exit(run(command))
             case ["docs", "serve", *_]:
                 # It only serves files, so builds can go on beside it.
                 sys.exit(_run(["dbt", *arguments], _environment(project, "http://127.0.0.1")))
             case _:
-                sys.exit(_run_with_warehouse(["dbt", *dbt_arguments.for_local(arguments, project)], project))
+                sys.exit(run(["dbt", *dbt_arguments.for_local(arguments, project)]))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
 
@@ -63,20 +75,34 @@ def main() -> None:
     _command(windows_expand_args=False)
 
 
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(str(convert(text, DataType("timestamp"))))
+    except ValueError:
+        moment = None
+    # Google's evaluator counts nanoseconds since 1970, in 64 bits.
+    if moment is None or not 1970 <= moment.year <= 2261:
+        raise ToolError(f'--now {text!r} is not a time from 1970 to 2261. Write it as "2025-04-01 09:00 JST".')
+    return moment
+
+
 def _reset(project: Project) -> None:
     with _sole_use(project):
-        with suppress(FileNotFoundError):
-            shutil.rmtree(project.root / _STATE_FOLDER / "data")
+        if (data := project.root / _STATE_FOLDER / "data").exists():
+            shutil.rmtree(data)
         click.echo("The local warehouse is empty again.", err=True)
 
 
-def _run_with_warehouse(command: Sequence[str], project: Project) -> int:
-    with _sole_use(project), Warehouse(project.root / _STATE_FOLDER / "data") as warehouse:
+def _run_with_warehouse(command: Sequence[str], project: Project, now: datetime | None, is_lax: bool) -> int:
+    with _sole_use(project), Warehouse(project.root / _STATE_FOLDER / "data", now, is_lax=is_lax) as warehouse:
         load_samples(project, warehouse)
-        exit_code = _run(command, _environment(project, warehouse.endpoint))
-    if exit_code:
-        for advice in sorted(warehouse.advice):
-            click.echo(f"\ndbt-local: {advice}", err=True)
+        exit_code = _run(command, _environment(project, warehouse.endpoint) | {"DBT_LOCAL_NOW": str(now or "")})
+    if doubts := warehouse.backend.doubts:
+        reasons = "".join(f"\n  {node}: {reason:.150}" for node, reason in sorted(doubts.items()))
+        notice = "The emulator answered for these, and not Google's evaluator. Their values may differ on BigQuery:"
+        click.echo(f"\ndbt-local: {notice}{reasons}", err=True)
+    for advice in sorted(warehouse.advice) if exit_code else []:
+        click.echo(f"\ndbt-local: {advice}", err=True)
     return exit_code
 
 
@@ -84,14 +110,17 @@ def _run_with_warehouse(command: Sequence[str], project: Project) -> int:
 def _sole_use(project: Project) -> Iterator[None]:
     # Two runs of one snapshot at once would write its rows twice.
     try:
-        lock = filelock.FileLock(project.root / _STATE_FOLDER / "lock").acquire(blocking=False)
+        with filelock.FileLock(project.root / _STATE_FOLDER / "lock").acquire(blocking=False):
+            yield
     except filelock.Timeout:
         raise ToolError(
             f"Another dbt-local is running in {project.root}. Wait for it to end, or stop it. "
             "Inside `dbt-local exec`, run plain `dbt`: it already points at the local warehouse."
         ) from None
-    with lock:
-        yield
+    except OSError as error:
+        raise ToolError(
+            f"Cannot use {error.filename}: {error.strerror}. Check its permissions, and the free disk space."
+        ) from error
 
 
 def _environment(project: Project, endpoint: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Fills the local warehouse's source tables from samples/."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -12,7 +12,8 @@ from project_tools.local.arguments import BIGQUERY_ONLY
 from project_tools.local.values import convert
 from project_tools.local.warehouse import TableId, Warehouse, stand_in
 from project_tools.project import Project, SourceTable, file_stem, section
-from project_tools.tabular import file_bytes, name_key, read_table
+from project_tools.csv_header import name_key
+from project_tools.tabular import file_bytes, read_table
 
 MOST_ROWS = 100_000
 
@@ -69,10 +70,10 @@ def _sample_files(folder: Path, tables: Sequence[SourceTable]) -> dict[tuple[str
     return files
 
 
-def _contents(table: SourceTable, path: Path | None) -> tuple[dict[str, DataType], list[list[object]]]:
-    columns = {name: stand_in(declared_type(text)) for name, text in table.column_types.items()}
+def _contents(table: SourceTable, path: Path | None) -> tuple[dict[str, DataType], Iterable[list[object]]]:
+    columns = {name: _local_type(text) for name, text in table.column_types.items()}
     for name, text in table.column_types.items():
-        if columns[name] != declared_type(text)._replace(size="") and (text or path):
+        if columns[name] != declared_type(text) and (text or path):
             _note(table.path, f"locally, {table.name}.{name} is {columns[name]} in place of {text or 'no data_type'}.")
     if path is None:
         return columns, []
@@ -87,15 +88,25 @@ def _contents(table: SourceTable, path: Path | None) -> tuple[dict[str, DataType
             f"has {', '.join(undeclared)}, which {table.path.name} does not declare, and lacks {', '.join(absent)}."
         )
         raise FileError(path, f"{problem} Correct the header, or the declaration.")
-    if rows and absent:
+    if header and absent:
         _note(path, f"these columns are absent, so they are null: {', '.join(absent)}")
     if undeclared:
         _note(path, f"these columns are not declared, so they are text: {', '.join(undeclared)}")
     columns |= dict.fromkeys(undeclared, DataType("string"))
     # Where semicolons separate cells, a comma is a decimal point.
-    return columns, [
-        _row(path, n, dict(zip(header, cells, strict=True)), columns, delimiter != ";") for n, cells in rows
-    ]
+    stored = {name: stand_in(data_type) for name, data_type in columns.items()}
+    return columns, (
+        _row(path, n, dict(zip(header, cells, strict=True)), stored, delimiter != ";") for n, cells in rows
+    )
+
+
+def _local_type(text: str | None) -> DataType:
+    def is_whole(data_type: DataType) -> bool:
+        if data_type.kind in ("array", "range", "struct"):
+            return bool(data_type.parts) and all(is_whole(part) for _, part in data_type.parts)
+        return stand_in(data_type).kind == data_type.kind != "interval" or data_type.kind in ("bignumeric", "geography")
+
+    return declared_type(text) if is_whole(declared_type(text)) else DataType("string")
 
 
 def _row(

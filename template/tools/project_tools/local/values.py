@@ -66,6 +66,8 @@ def _integer(text: str) -> str:
 
 
 def _numeric(text: str) -> str:
+    if (shortened := re.fullmatch(r"-?\d\.?(\d*)E\+(\d\d)", text)) and int(shortened[2]) > len(shortened[1]):
+        raise ValueError(text)  # Excel dropped its last digits.
     return _matched(r"-?\d{1,29}(\.\d{1,9}0*)?", format(Decimal(_matched(_NUMBER, text)[0]), "f"))[0]
 
 
@@ -96,7 +98,7 @@ _SCALARS: dict[str, tuple[Callable[[str], object], str]] = {
         lambda text: str(float(_matched(f"{_NUMBER}|NAN|[-+]?INF(INITY)?", text)[0])),
         "a number such as 1234.5",
     ),
-    "numeric": (_numeric, "a number such as 1234.5, with up to 29 digits before the point and 9 after"),
+    "numeric": (_numeric, "a number with all its digits, such as 1234.5: up to 29 before the point and 9 after"),
     "bool": (_TRUTH.__getitem__, "true or false"),
     "date": (_date, "a date with its year first, such as 2024-01-05"),
     "time": (lambda text: str(_clock(text)), "a time such as 09:00:00"),

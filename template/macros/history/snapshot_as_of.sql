@@ -1,0 +1,15 @@
+{% macro snapshot_as_of(snapshot, at, time_zone=none) -%}
+    {%- set history = _history_of('snapshot_as_of', snapshot, time_zone) %}
+    {%- set at = _sql_argument('snapshot_as_of', 'at', at, '"timestamp \'2025-04-01 09:00:00+09\'"') -%}
+{{ _select_list(_shown_columns(history, 'dbt_versions')) }}
+from (
+    {{ _snapshot_versions(history) | indent }}
+) as dbt_versions
+where {{ _holds_at('dbt_versions', history.names, at) }}
+{%- endmacro %}
+
+
+{% macro _holds_at(alias, names, at) -%}
+    {{ alias }}.{{ names.valid_from }} <= {{ at }}
+    and ({{ alias }}.{{ names.valid_to }} is null or {{ alias }}.{{ names.valid_to }} > {{ at }})
+{%- endmacro %}

@@ -1,0 +1,132 @@
+{% macro snapshot_repair(snapshot, rename={}, retype={}, apply=false) %}
+    {% set repair = _table_under_repair('snapshot_repair', snapshot, apply) %}
+    {% set columns = _column_changes(repair, rename, retype) %}
+    {% do _set_repair_columns(repair, columns.types) %}
+    {% do _require_snapshot_columns(repair) %}
+
+    {% set is_damaged = run_query('select count(*) from (' ~ _damaged_rows(repair, columns.rows) ~ ') as dbt_damaged')[0][0] > 0 %}
+    {% set select = _snapshot_select(repair, 'see which versions are current') if is_damaged %}
+    {% if is_damaged %}
+        {% do _report_outcome(repair, _repaired_rows(repair, columns.rows, select)) %}
+    {% elif not columns.statements %}
+        {% do _report_rows(repair, 0, 0, 0, {}) %}
+    {% endif %}
+
+    {% for statement in columns.statements if repair.is_applied %}
+        {% do _back_up(repair) %}
+        {% do run_query(statement) %}
+    {% endfor %}
+    {% if is_damaged and repair.is_applied %}
+        {% do _write_outcome(repair, _repaired_rows(repair, none, select)) %}
+    {% endif %}
+    {% do _finish_repair(repair, is_damaged or columns.statements) %}
+{% endmacro %}
+
+
+{#- Every row of each key that snapshot_is_sound would fail, or that starts in the future. -#}
+{% macro _damaged_rows(repair, rows) -%}
+select dbt_stored.* from ({{ _stored_rows(repair, rows) }}) as dbt_stored
+left join (
+    select distinct if(fault = 'null key', '', key_identity) as faulty_key
+    from ({{ _snapshot_faults(rows or repair.relation, repair.settings, repair.key) }}) as dbt_faults
+) as dbt_faulty on faulty_key = dbt_key
+qualify logical_or(faulty_key is not null or dbt_from > {{ _snapshot_latest_time() }} or dbt_hash is null) over (partition by dbt_key)
+{%- endmacro %}
+
+
+{% macro _repaired_rows(repair, rows, select) -%}
+    {%- set now, latest = snapshot_get_time() | trim, _snapshot_latest_time() %}
+    {%- set selected = run_query(get_empty_subquery_sql(select)).column_names | map('lower') | list if select else [] %}
+    {%- set paths = _tracked_paths(repair, selected) -%}
+with dbt_damaged as (
+    {{ _damaged_rows(repair, rows) }}
+),
+
+dbt_source as (
+    {%- if select %}
+    select distinct {{ repair.key.identity }} as source_key, {{ _row_content('dbt_select', paths) }} as source_content
+    from {{ select }} as dbt_select
+    {%- else %}
+    select '' as source_key, '' as source_content limit 0
+    {%- endif %}
+),
+
+dbt_started as (
+    select
+        dbt_damaged.*,
+        coalesce(dbt_from, dbt_dated_at) as old_start,
+        dbt_to is null and not dbt_is_marker and source_key is not null as is_in_source
+    from dbt_damaged
+    left join dbt_source on source_key = dbt_key and source_content = {{ _row_content('dbt_row', paths) }}
+),
+
+-- Of versions that start together one is kept: the one that the source still has, else the one that lasts longest.
+dbt_chosen as (
+    select
+        *,
+        dbt_key != '' and old_start is not null and row_number() over (
+            partition by dbt_key, old_start
+            order by is_in_source desc, dbt_to is null desc, dbt_to desc, to_json_string(dbt_row), dbt_hash
+        ) = 1 as is_kept
+    from dbt_started
+),
+
+-- The open version that the source still has comes last, whatever its date.
+dbt_ordered as (
+    select
+        *,
+        row_number() over (partition by dbt_key, is_kept order by is_current, old_start) as position,
+        lead(old_start) over (partition by dbt_key, is_kept order by is_current, old_start) as old_next_start
+    from (
+        select *, is_in_source and row_number() over (
+            partition by dbt_key, is_kept order by is_in_source desc, old_start desc
+        ) = 1 as is_current
+        from dbt_chosen
+    ) as dbt_marked
+),
+
+dbt_present as (
+    select
+        *,
+        if(old_start > {{ latest }}, timestamp_add({{ now }}, interval 2 * position microsecond), old_start) as own_start,
+        if(
+            old_start > {{ latest }} and dbt_to is not null,
+            timestamp_add({{ now }}, interval 2 * position + 1 microsecond),
+            dbt_to
+        ) as own_end
+    from dbt_ordered
+),
+
+dbt_placed as (
+    select *, case
+        when not is_current or coalesce(own_start > max(own_start) over dbt_others, true) then own_start
+        else timestamp_add(greatest(
+            max(own_start) over dbt_others, coalesce(max(if(own_end <= {{ latest }}, own_end, null)) over dbt_others, own_start)
+        ), interval 1 microsecond)
+    end as new_start
+    from dbt_present
+    window dbt_others as (partition by dbt_key, is_kept order by position rows between unbounded preceding and 1 preceding)
+),
+
+dbt_ended as (
+    select *, case
+        when own_end is null or dbt_to = old_next_start then lead(new_start) over dbt_by_key
+        when own_end < new_start then coalesce(lead(new_start) over dbt_by_key, new_start)
+        else least(own_end, coalesce(lead(new_start) over dbt_by_key, own_end))
+    end as new_end
+    from dbt_placed
+    window dbt_by_key as (partition by dbt_key, is_kept order by position)
+)
+
+select
+    dbt_key, dbt_label, dbt_row, dbt_dated_at, dbt_is_marker,
+    if(dbt_hash is null or new_start != old_start, {{ snapshot_hash_arguments(['dbt_stock_hash', 'new_start']) }}, dbt_hash) as dbt_hash,
+    new_start as dbt_from,
+    new_end as dbt_to,
+    case
+        when not is_kept then 'removed'
+        when dbt_hash is null or new_start is distinct from dbt_from or new_end is distinct from dbt_to then 'changed'
+        else 'kept'
+    end as dbt_fate
+from dbt_ended
+{%- endmacro %}

@@ -1,0 +1,168 @@
+"""Takes the API's requests one at a time, and hands each statement to what runs it."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from project_tools.data_types import DataType, field_type
+from project_tools.local.warehouse import changes, definitions, seeds
+from project_tools.local.warehouse.emulator import Emulator, Outcome
+from project_tools.local.warehouse.errors import AlreadyExists, Rejected, Unsupported
+from project_tools.local.warehouse.reference import Google
+from project_tools.local.warehouse.queries import Request
+from project_tools.local.warehouse.syntax import Node
+from project_tools.local.warehouse.tables import Rows, Table, TableId
+
+LIMIT = "Not supported by the local warehouse"
+
+
+class Backend:
+    """`doubts` holds, for each node that Google's code did not answer, the first reason."""
+
+    def __init__(self, emulator: Emulator, google: Google, now: datetime | None, is_lax: bool) -> None:
+        self._emulator, self._google, self._lock = emulator, google, threading.Lock()
+        self.now, self.is_lax = now, is_lax
+        self.doubts: dict[str, str] = {}
+
+    def warm_up(self) -> None:
+        with self._request("", "") as request:
+            request.google.analyze("select 1", {})
+
+    def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]:
+        node = re.search(r'"node_id": "\w+\.\w+\.([^"]+?)(\.[0-9a-f]{10})?"', sql)
+        with self._request(node[1] if node else " ".join(sql.split())[:60], project, dataset) as request:
+            statements, outcomes = self._parse(request, sql), []
+            # Before any has run, so that a script is not left half done.
+            for statement in (statement for statement in statements if statement.kind not in _RUNNERS):
+                raise Unsupported(f"the statement {' '.join(str(statement).split()):.60}")
+            for statement in statements:
+                request.next_statement()
+                outcomes.append(_RUNNERS[statement.kind](request, statement))
+            return outcomes
+
+    def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None:
+        with self._request(id.table, id.project) as request:
+            seeds.load(request, id, settings, data)
+
+    def replace_table(self, id: TableId, resource: dict[str, Any], parts: Iterable[Rows]) -> None:
+        with self._request(id.table, id.project) as request:
+            self._emulator.create_dataset(id.project, id.dataset)
+            definitions.save(request, id, resource, parts)
+
+    def on_table(self, method: str, id: TableId, body: dict[str, Any]) -> dict[str, Any]:
+        if method == "GET" and (table := self._emulator.tables.get(id)):
+            return _resource(table)
+        with self._request(id.table, id.project) as request:
+            request.require_dataset(id.project, id.dataset)
+            if method == "POST":
+                if self._emulator.tables.get(id):
+                    raise AlreadyExists(f"Already Exists: Table {id}")
+                return _resource(definitions.save(request, id, body | {"type": "TABLE"}, []))
+            if not id.table:
+                return {"tables": list(map(_resource, self._emulator.tables.within(id.project, id.dataset)))}
+            table = request.table(id)
+            if method == "DELETE":
+                self._emulator.tables.drop(id)
+            return _resource(_patched(request, table, body) if method == "PATCH" else table)
+
+    def drop_dataset(self, project: str, dataset: str) -> None:
+        with self._lock:
+            self._emulator.tables.forget(project, dataset)
+
+    @contextmanager
+    def _request(self, node: str, project: str, dataset: str | None = None) -> Iterator[Request]:
+        with self._lock:
+            request = Request(
+                self._emulator, self._google, self.now or datetime.now(UTC), self.is_lax, project, dataset
+            )
+            try:
+                yield request
+            except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+                raise Rejected(f"The local warehouse cannot write its files. Is the disk full? {error}") from error
+            except (Unsupported, duckdb.Error) as error:
+                raise Rejected(f"{LIMIT}: {'; '.join(dict.fromkeys([*request.doubts, str(error)]))}") from error
+            else:
+                if request.doubts:
+                    self.doubts.setdefault(node, request.doubts[0])
+            finally:
+                request.next_statement()
+
+    def _parse(self, request: Request, sql: str) -> list[Node]:
+        try:
+            statements = self._google.parse(sql)
+        except Rejected:
+            if not self.is_lax:
+                raise
+            statements = self._google.parse(_with_hidden_queries(request, sql))
+        if not statements:
+            raise Rejected("Syntax error: Unexpected end of script")
+        return statements
+
+
+def _select(request: Request, statement: Node) -> Outcome:
+    rows = request.rows(str(statement), partial(request.check, statement), is_written=True)
+    return Outcome("SELECT", answer=(rows.columns, request.emulator.tables.connection.execute(rows.select).fetchall()))
+
+
+def _with_hidden_queries(request: Request, sql: str) -> str:
+    """For --lax: the statements with a plain query in place of each one, since only the emulator need read those."""
+
+    def hidden(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Select | exp.SetOperation):
+            return node
+        plain = exp.select(f"'hidden {len(request.hidden_queries)}'")
+        request.hidden_queries[plain.sql()] = node.sql("bigquery")
+        return plain
+
+    try:
+        return ";".join(
+            tree.transform(hidden).sql("bigquery", identify=True) for tree in sqlglot.parse(sql, "bigquery") if tree
+        )
+    except sqlglot.errors.SqlglotError as error:
+        raise Rejected(f"Syntax error: {error}") from error
+
+
+def _patched(request: Request, table: Table, body: dict[str, Any]) -> Table:
+    def keeps(old: DataType, new: DataType) -> bool:
+        parts = dict(new.parts)
+        return old.kind == new.kind and all(name in parts and keeps(part, parts[name]) for name, part in old.parts)
+
+    fields = {field["name"]: field for field in body.get("schema", table.resource["schema"])["fields"]}
+    for name, old in table.columns.items():
+        if name not in fields or not keeps(old, field_type(fields[name])):
+            raise Rejected(f"Provided Schema does not match Table {table.id}. Field {name} is missing or has changed.")
+    return definitions.change_schema(request, table, table.resource | body, fields)
+
+
+def _resource(table: Table) -> dict[str, Any]:
+    reference = dict(zip(("projectId", "datasetId", "tableId"), table.id, strict=True))
+    return {
+        "lastModifiedTime": "0",
+        **table.resource,
+        "id": str(table.id),
+        "tableReference": reference,
+        "location": "US",
+    }
+
+
+_RUNNERS: dict[str, Callable[[Request, Node], Outcome]] = {
+    "QueryStatement": _select,
+    "InsertStatement": changes.insert,
+    "MergeStatement": changes.merge,
+    "TruncateStatement": changes.truncate,
+    "CreateSchemaStatement": definitions.create_dataset,
+    **dict.fromkeys(["UpdateStatement", "DeleteStatement"], changes.update_or_delete),
+    **dict.fromkeys(
+        ["CreateTableStatement", "CreateViewStatement", "CreateMaterializedViewStatement"], definitions.create
+    ),
+    **dict.fromkeys(["AlterTableStatement", "AlterViewStatement"], definitions.alter),
+    **dict.fromkeys(["DropStatement", "DropMaterializedViewStatement"], definitions.drop),
+}

@@ -1,0 +1,258 @@
+"""Every reach into the private parts of the emulator: its API server, its catalog, and its translation to DuckDB."""
+
+import os
+import threading
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import duckdb
+import sqlglot
+from crucible.dialects.bigquery import ddl, metadata, translate
+from crucible.dialects.bigquery.dialect import DIALECT
+from crucible.engine import Column, CrucibleError, Engine, ErrorKind, ExecContext, Result, Session, TableInfo
+from crucible.engine.catalog import Catalog
+from crucible.engine.errors import from_duckdb
+from crucible.engine.types import parse_type
+from crucible.server.bigquery import app, encoding
+from sqlglot import exp
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from project_tools.data_types import DataType, as_field
+from project_tools.local.warehouse.errors import AlreadyExists, NotFound, Rejected, Unsupported
+from project_tools.local.warehouse.tables import (
+    SCRATCH,
+    Columns,
+    Rows,
+    Table,
+    TableId,
+    Tables,
+    literal,
+    new_resource,
+    quoted,
+    storage_type,
+)
+
+MOST_SECONDS = 60
+Resolve = Callable[[tuple[str, ...]], Table]
+_KINDS: dict[type[Rejected], ErrorKind] = {NotFound: ErrorKind.NOT_FOUND, AlreadyExists: ErrorKind.ALREADY_EXISTS}
+_CLOCKS = {exp.CurrentDate: "date", exp.CurrentDatetime: "datetime", exp.CurrentTime: "time"}
+
+
+class Outcome(NamedTuple):
+    statement_type: str
+    target: TableId | None = None
+    changed_rows: int | None = None
+    answer: tuple[Columns, list[Any]] = ({}, [])
+
+
+class Backend(Protocol):
+    """What the API hands on. Each method raises Rejected to fail."""
+
+    def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]: ...
+    def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None: ...
+    def on_table(self, method: str, id: TableId, body: dict[str, Any]) -> dict[str, Any]: ...
+    def drop_dataset(self, project: str, dataset: str) -> None: ...
+
+
+class Emulator(Engine):
+    def __init__(self, database: Path) -> None:
+        _find_files(database)
+        super().__init__(database)
+        self.tables = Tables(self._con.cursor())
+        self._attached.add(SCRATCH[0])
+        for id, view_sql in self.tables.undescribed.items():
+            # The first format kept these facts in the emulator's catalog, and a view only as DuckDB's SQL.
+            kept = Catalog(self, self.tables.connection).properties(*id)
+            resource = new_resource(self.tables.columns_of(f"from {quoted(*id)}")) | ddl.rest_partitioning(kept)
+            more = {"type": "VIEW", "emulatorView": view_sql} if view_sql else {"numRows": self.tables.count(id)}
+            self.tables.describe(id, resource | more | {"fingerprint": kept.get("fingerprint"), "hasStandIns": True})
+
+    def catalog(self, cursor: duckdb.DuckDBPyConnection) -> Catalog:
+        return _Catalog(self, cursor)
+
+    def application(self, backend: Backend) -> Starlette:
+        server = _Server(self, backend)
+        return Starlette(routes=[*server.routes(), app.Route("/{path:path}", server.not_implemented, methods=_METHODS)])
+
+    def datasets(self, project: str) -> list[str]:
+        return self._context().catalog.schemas(project)
+
+    def create_dataset(self, project: str, dataset: str) -> None:
+        with _as_ours():
+            name = exp.table_(dataset, project, quoted=True).sql("bigquery")
+            self._context().execute(DIALECT.split(f"create schema if not exists {name}")[0])
+
+    def query(self, sql: str, columns: Columns | None, now: datetime, resolve: Resolve) -> Table:
+        """The rows of a query, in a scratch table. `resolve` gives a table with the rows of each name in it."""
+        with _as_ours():
+            tree = _resolved(DIALECT.split(sql)[0].tree.unnest(), resolve)  # type: ignore[attr-defined]
+            tree = tree.transform(self._with_stand_ins, exp.cast(exp.Literal.string(now), "timestamptz"))
+            try:
+                select = translate.translate_query(tree, self._context()).sql
+            except (
+                AssertionError,
+                AttributeError,
+                LookupError,
+                TypeError,
+                ValueError,
+                sqlglot.errors.SqlglotError,
+            ) as e:
+                raise Unsupported(f"the emulator cannot translate it ({e!r:.200})") from e
+            (deadline := threading.Timer(MOST_SECONDS, self.tables.connection.interrupt)).start()
+            try:
+                return self.tables.scratch(Rows(columns or self.tables.columns_of(select), select))
+            except duckdb.InterruptException:
+                raise Unsupported(f"the emulator needs more than {MOST_SECONDS} seconds") from None
+            finally:
+                deadline.cancel()
+
+    def first_format_view(self, view: Table, resolve: Resolve) -> Rows:
+        tree = sqlglot.parse_one(view.resource["emulatorView"], "duckdb").expression
+        return Rows(view.columns, _resolved(tree, resolve).sql("duckdb"))
+
+    def _with_stand_ins(self, node: exp.Expr, now: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.CurrentTimestamp):
+            return now.copy()
+        if type(node) in _CLOCKS:
+            return exp.func(_CLOCKS[type(node)], now, node.this or exp.Literal.string("UTC"), dialect="bigquery")
+        if isinstance(node, exp.Normalize):
+            text = node.this.transform(self._with_stand_ins, now)
+            form, is_folded = (node.args.get("form") or exp.var("NFC")).name.upper(), bool(node.args.get("is_casefold"))
+            return exp.cast(
+                exp.Anonymous(this=self._normalize, expressions=[text, *map(exp.convert, [form, is_folded])]), "text"
+            )
+        return exp.DataType.build("decimal") if isinstance(node, exp.DataType) and node.is_type("bigdecimal") else node
+
+    @cached_property
+    def _normalize(self) -> str:
+        # Google's build has no data for NFKC, and DuckDB has only NFC.
+        def normalize(text: str, form: str, is_folded: bool) -> str:
+            normal = unicodedata.normalize(form, text)  # type: ignore[arg-type]
+            return normalize(normal.casefold(), form, False) if is_folded else normal
+
+        self._con.create_function("normalize_text", normalize)
+        return "normalize_text"
+
+    def _context(self) -> ExecContext:
+        return ExecContext(self, DIALECT, DIALECT.new_session(), self.tables.connection, None)
+
+
+class _Catalog(Catalog):
+    """The emulator's own looks through every table for each name."""
+
+    _engine: Emulator
+
+    def table(self, catalog: str, schema: str, name: str) -> TableInfo | None:
+        table = self._engine.tables.get(TableId(catalog, schema, name))
+        return table and TableInfo(*table.id, "view" if table.is_view else "table", _columns(table.columns))
+
+    def tables(self, catalog: str, schema: str) -> list[TableInfo]:
+        return [TableInfo(*table.id, "table", []) for table in self._engine.tables.within(catalog, schema)]
+
+
+class _Server(app.BigQueryServer):
+    engine: Emulator
+
+    def __init__(self, engine: Emulator, backend: Backend) -> None:
+        super().__init__(engine)
+        self._backend = backend
+        self.runner.pipeline, self.runner._load = self, self._load  # type: ignore[assignment, method-assign]
+
+    def execute(self, session: Session, sql: str) -> list[Result]:
+        with _as_the_emulators():
+            outcomes = self._backend.run(sql, session.default_catalog or "", session.default_schema)
+        return [Result(kind, _columns(answer[0]), answer[1], n, {"target": id}) for kind, id, n, answer in outcomes]
+
+    def _load(self, job: Any, config: dict[str, Any], data: bytes) -> None:
+        with _as_the_emulators():
+            id = TableId(*(config["destinationTable"][f"{part}Id"] for part in TableId._fields))
+            self._backend.load(id, config, data)
+
+    async def tables_get(self, request: Request) -> Response:
+        place, body = request.path_params, await request.json() if await request.body() else {}
+        if place["dataset"] == app.ANONYMOUS_DATASET:
+            return await super().tables_get(request)
+        id = TableId(
+            place["project"], place["dataset"], place.get("table") or body.get("tableReference", {}).get("tableId", "")
+        )
+        try:
+            with _as_the_emulators():
+                return JSONResponse(await run_in_threadpool(self._backend.on_table, request.method, id, body))
+        except CrucibleError as error:
+            return app.http_error(error)
+
+    tables_list = tables_insert = tables_patch = tables_delete = tables_get
+
+    async def datasets_delete(self, request: Request) -> Response:
+        response = await super().datasets_delete(request)
+        if response.status_code == 204:
+            await run_in_threadpool(self._backend.drop_dataset, *request.path_params.values())
+        return response
+
+
+@contextmanager
+def _as_ours() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.IOException:
+        raise
+    except (CrucibleError, duckdb.Error) as raised:
+        error = raised if isinstance(raised, CrucibleError) else from_duckdb(raised)
+        raise (Rejected if error.kind is ErrorKind.RUNTIME else Unsupported)(str(error)) from raised
+
+
+@contextmanager
+def _as_the_emulators() -> Iterator[None]:
+    try:
+        yield
+    except Rejected as error:
+        raise CrucibleError(_KINDS.get(type(error), ErrorKind.INVALID_QUERY), str(error)) from error
+
+
+def _resolved(tree: exp.Expr, resolve: Resolve) -> Any:
+    for table in metadata.referenced_tables(tree):
+        if table.args.get("version"):
+            raise Unsupported("FOR SYSTEM_TIME AS OF")
+        id = resolve(tuple(part.name for part in table.parts)).id
+        table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
+        for key, name in zip(("catalog", "db", "this"), id, strict=True):
+            table.set(key, exp.to_identifier(name, quoted=True))
+    return tree
+
+
+def _columns(columns: Columns) -> list[Column]:
+    def described(name: str, data_type: DataType) -> Column:
+        (stored := parse_type(storage_type(data_type))).meta["field"] = as_field(name, data_type)
+        return Column(name, stored)
+
+    return [described(*column) for column in columns.items()]
+
+
+def _find_files(database: Path) -> None:
+    """The emulator records absolute paths, which a moved project no longer has. It starts a lost file afresh."""
+    folder, expected = Path(f"{database}.catalogs"), [database]
+    if database.exists():
+        with duckdb.connect(database) as connection:
+            moved = f"update catalogs set file = {literal(f'{folder}{os.sep}')} || parse_filename(file)"
+            expected = [Path(file) for [file] in connection.execute(f"{moved}; select file from catalogs").fetchall()]
+    if lost := [path for path in expected if not path.exists() and (database.exists() or any(folder.glob("*")))]:
+        raise FileNotFoundError(f"{lost[0]} is missing, and its tables with it. Put it back.")
+
+
+_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+_schema_for, _schema_field = translate.schema_for, encoding.schema_field
+# The emulator parses each stored column name as SQL, where a # would start a comment.
+translate.schema_for = lambda infos: _schema_for(
+    [replace(info, columns=[replace(c, name=f"`{c.name}`") for c in info.columns]) for info in infos]
+)
+# A result names its columns' real types, and not those that stand in for them.
+encoding.schema_field = lambda name, kind, **more: kind.meta.get("field") or _schema_field(name, kind, **more)  # type: ignore[assignment, misc]

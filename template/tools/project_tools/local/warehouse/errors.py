@@ -1,0 +1,17 @@
+"""Why a statement got no answer."""
+
+
+class Rejected(Exception):
+    """BigQuery would fail too, with this message."""
+
+
+class NotFound(Rejected):
+    pass
+
+
+class AlreadyExists(Rejected):
+    pass
+
+
+class Unsupported(Exception):
+    """BigQuery may well run this, but the part that was asked cannot."""

@@ -1,0 +1,128 @@
+"""Every reach into the private parts of the zetasql package: its protobuf modules and its raw exports.
+
+This file also runs as a process of its own, which holds the WebAssembly instance. So a crash or a slow query costs one
+call. To start quickly, it imports nothing from the project.
+"""
+
+import ctypes
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from importlib import import_module, resources
+from pathlib import Path
+from typing import Any
+
+import wasmtime
+from zetasql.wasi import get_wasm_path
+
+MODULE = get_wasm_path()
+INVALID_ARGUMENT, ABORTED, OUT_OF_RANGE = 3, 10, 11
+_OUT_OF_TIME = 124
+
+
+class Failure(Exception):
+    """Google's code gave this status in place of an answer."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def messages(name: str) -> Any:
+    return import_module(f"zetasql.wasi._pb2.zetasql.{name}_pb2")
+
+
+def new_engine() -> wasmtime.Engine:
+    config = wasmtime.Config()
+    config.shared_memory = True
+    config.max_wasm_stack = 2**20
+    return wasmtime.Engine(config)
+
+
+class Service:
+    """ZetaSQL's local service, one call at a time."""
+
+    def __init__(self, compiled: Path) -> None:
+        self._command = [sys.executable, "-P", __file__, str(compiled)]
+        self._process: subprocess.Popen[bytes] | None = None
+        # A syntax tree is far deeper than the 100 levels that protobuf reads by default.
+        import_module("google._upb._message").SetAllowOversizeProtos(True)
+
+    def start(self) -> subprocess.Popen[bytes]:
+        pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+        self._process = self._process or subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=quiet)
+        return self._process
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.communicate()
+
+    def call(self, name: str, seconds: float = 60, clock_ns: int = 0, **fields: Any) -> Any:
+        service = messages("local_service.local_service").DESCRIPTOR.services_by_name["ZetaSqlLocalService"]
+        method, process = service.methods_by_name[name], self.start()
+        request = method.input_type._concrete_class(**fields).SerializeToString()
+        try:
+            _send(process.stdin, (name, request, seconds, clock_ns))
+            answer = pickle.load(process.stdout)  # type: ignore[arg-type]
+        except (EOFError, OSError, pickle.UnpicklingError):
+            is_late = process.wait() == _OUT_OF_TIME
+            self.stop()
+            raise Failure(ABORTED, f"it needs more than {seconds:g} seconds" if is_late else "it crashed") from None
+        if isinstance(answer, str):
+            code, _, message = answer.removeprefix("Code: ").partition(", Message: ")
+            raise Failure(int(code), message)
+        return method.output_type._concrete_class.FromString(answer)
+
+
+def _send(pipe: Any, value: object) -> None:
+    pickle.dump(value, pipe)
+    pipe.flush()
+
+
+def _serve(compiled: str) -> None:
+    engine, wasi, clock_ns = new_engine(), wasmtime.WasiConfig(), 0
+    store, linker = wasmtime.Store(engine), wasmtime.Linker(engine)
+    wasi.preopen_dir(str(resources.files("tzdata") / "zoneinfo"), "/usr/share/zoneinfo")
+    store.set_wasi(wasi)
+    store.set_limits(memory_size=2**30)
+
+    def at(pointer: int) -> int:
+        return ctypes.addressof(exports["memory"].data_ptr().contents) + pointer % 2**32
+
+    def read_clock(_clock: int, _precision: int, result: int) -> int:
+        ctypes.memmove(at(result), clock_ns.to_bytes(8, "little"), 8)
+        return 0
+
+    linker.define_wasi()
+    linker.allow_shadowing = True
+    i32, i64 = wasmtime.ValType.i32(), wasmtime.ValType.i64()
+    linker.define_func(
+        "wasi_snapshot_preview1", "clock_time_get", wasmtime.FuncType([i32, i64, i32], [i32]), read_clock
+    )
+    exports: Any = linker.instantiate(store, wasmtime.Module.deserialize_file(engine, compiled)).exports(store)
+    exports["_initialize"](store)
+    allocate, free, size = exports["wasm_malloc"], exports["wasm_free"], exports["wasm_malloc"](store, 4)
+    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+        name, request, seconds, clock_ns = pickle.load(sys.stdin.buffer)
+        (deadline := threading.Timer(seconds, os._exit, [_OUT_OF_TIME])).start()
+        ctypes.memmove(at(given := allocate(store, len(request))), request, len(request))
+        response = exports[f"ZetaSqlLocalService_{name}"](store, given, len(request), size)
+        deadline.cancel()
+        if response:
+            _send(sys.stdout.buffer, ctypes.string_at(at(response), ctypes.c_uint32.from_address(at(size)).value))
+            free(store, response)
+        else:
+            error = at(exports["wasm_get_last_error"](store)), exports["wasm_get_last_error_size"](store)
+            _send(sys.stdout.buffer, ctypes.string_at(*error).decode(errors="replace"))
+        free(store, given)
+
+
+if __name__ == "__main__":
+    try:
+        _serve(sys.argv[1])
+    finally:
+        os._exit(1)  # After a crash, the deadline's thread would keep the process alive.

@@ -1,0 +1,175 @@
+"""Checks one request's statements, and finds who answers each query: Google's evaluator, or else the emulator."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from project_tools.local.warehouse import information_schema, wire
+from project_tools.local.warehouse.emulator import Emulator
+from project_tools.local.warehouse.errors import NotFound, Rejected, Unsupported
+from project_tools.local.warehouse.reference import Google, named
+from project_tools.local.warehouse.syntax import Node
+from project_tools.local.warehouse.tables import Columns, Rows, Table, TableId, evaluated_type, from_cells
+
+MOST_ROWS, MOST_CELLS = 50_000, 500_000
+Path = tuple[str, ...]
+Check = Callable[[], Columns | None]
+
+
+@dataclass
+class Request:
+    """`doubts` gathers the reasons why Google's code did not give an answer."""
+
+    emulator: Emulator
+    google: Google
+    now: datetime
+    is_lax: bool
+    project: str
+    dataset: str | None = None
+    doubts: list[str] = field(default_factory=list)
+    hidden_queries: dict[str, str] = field(default_factory=dict)
+    _view_columns: dict[TableId, Columns | None] = field(default_factory=dict)
+    _view_rows: dict[TableId, Rows | Exception] = field(default_factory=dict)
+
+    def table_id(self, path: Path) -> TableId:
+        *place, table = ".".join(path).split(".")
+        if not (place or self.dataset):
+            raise Rejected(f'Table "{table}" must be qualified with a dataset (e.g. dataset.table).')
+        return TableId(".".join(place[:-1]) or self.project, (place or [self.dataset or ""])[-1], table)
+
+    def require_dataset(self, project: str, dataset: str) -> None:
+        if not self.emulator.tables.has_any(project, dataset) and dataset not in self.emulator.datasets(project):
+            raise NotFound(f"Not found: Dataset {project}:{dataset}")
+
+    def table(self, path: Path) -> Table:
+        if view := information_schema.view(self.emulator, self.project, ".".join(path)):
+            return self.emulator.tables.scratch(view)
+        if table := self.emulator.tables.get(id := self.table_id(path)):
+            return table
+        if id.table.endswith("*") or "$" in id.table:
+            raise Unsupported(f"a wildcard or a partition in the table name {id.table}")
+        self.require_dataset(*id[:2])
+        raise NotFound(f"Not found: Table {id}")
+
+    def check(self, statement: Node, *other_paths: Path) -> Columns | None:
+        """The columns of the statement's query, or None if Google's analyzer did not look."""
+        if self.is_lax:
+            return None
+        try:
+            paths = {*self.google.table_paths(statement), *other_paths}
+            return self.google.analyze(statement.in_place(), {p: self._columns_of(self.table(p)) for p in paths})
+        except Unsupported as reason:
+            self.doubts.append(f"not checked: {reason}")
+            return None
+
+    def rows(self, sql: str, check: Check | None = None, *, is_written: bool = False) -> Rows:
+        """The evaluator analyzes too, and that takes most of the time. So `check` is called only where it adds to it."""
+        check = cache(check or (lambda: None))
+        if not self.is_lax:
+            try:
+                return self._evaluated(sql, check, is_written)
+            except Rejected:
+                check()
+                raise
+            except Unsupported as reason:
+                check()
+                self.doubts.append(str(reason))
+        try:
+            return self.emulator.query(self.whole_sql(sql), check(), self.now, self._table_with_rows).rows
+        except NotFound as error:
+            # Google's code has found every table, so this name is something else, such as a model.
+            raise error if self.is_lax else Unsupported(str(error)) from None
+
+    def whole_sql(self, sql: str) -> str:
+        return self.hidden_queries.get(sql.strip("() \n"), sql)
+
+    def next_statement(self) -> None:
+        self._view_columns.clear()
+        self._view_rows.clear()
+        self.emulator.tables.drop_scratch()
+
+    def _evaluated(self, sql: str, check: Check, is_written: bool) -> Rows:
+        [statement] = self.google.parse(sql)
+        query = statement.query
+        while not query.limit_offset and query.query_expr.kind == "Query":
+            query = query.query_expr
+        if str(query.limit_offset).lower().split() == ["limit", "0"] and (columns := check()):
+            return from_cells(columns, [])
+
+        # The evaluator takes rows only for names of one part.
+        names = {path: f"dbt-local {number}" for number, path in enumerate(self.google.table_paths(statement))}
+        references = list(statement.find("TablePathExpression")) if names else []
+        if any(table.for_system_time for table in references):
+            raise Unsupported("FOR SYSTEM_TIME AS OF")
+        renamed = {
+            table.path_expr: f"`{names[path]}`" + ("" if table.alias else f" as `{path[-1]}`")
+            for table in references
+            if table.path_expr and (path := table.path_expr.parts) in names
+        }
+        inputs = {name: self._rows_of(self.table(path)) for path, name in names.items()}
+        tables = self._fetched(inputs)
+        found, messages = self.google.evaluate(statement.replaced(renamed), tables, self.now)
+
+        has_stand_ins = any(tables[name][0] != rows.columns for name, rows in inputs.items())
+        is_named = [name for name, _ in found] == list(columns := named(found))
+        columns = (check() if has_stand_ins or not is_named else None) or columns
+        if (
+            len(found) == 1
+            and found[0][1].kind == "struct"
+            and list(columns) == [name for name, _ in found[0][1].parts]
+        ):
+            rows = [row.cell[0].struct_value.field for row in messages]  # SELECT AS STRUCT, or AS VALUE.
+        else:
+            rows = [row.cell for row in messages]
+        kinds = [(kind, name if is_written else None) for name, kind in columns.items()]
+        return from_cells(columns, [[wire.read_cell(c, *k) for c, k in zip(row, kinds, strict=True)] for row in rows])
+
+    def _fetched(self, inputs: dict[str, Rows]) -> dict[str, tuple[Columns, list[Any]]]:
+        tables, row_count, cell_count = {}, 0, 0
+        for name, (columns, select) in inputs.items():
+            most = min(MOST_ROWS - row_count, (MOST_CELLS - cell_count) // len(columns))
+            rows = self.emulator.tables.connection.execute(f"from ({select}) limit {most + 1}").fetchall()
+            if len(rows) > most:
+                raise Unsupported(f"it reads more than {MOST_ROWS:,} rows or {MOST_CELLS:,} cells")
+            row_count, cell_count = row_count + len(rows), cell_count + len(rows) * len(columns)
+            tables[name] = {column: evaluated_type(kind) for column, kind in columns.items()}, rows
+        return tables
+
+    def _columns_of(self, table: Table) -> Columns:
+        """A view follows its tables, which may have changed since it was made."""
+        if "view" not in table.resource:
+            return table.columns
+        if table.id not in self._view_columns:
+            self._view_columns[table.id] = None
+            try:
+                columns = self.check(self.google.parse(table.resource["view"]["query"])[0])
+            except Rejected as error:
+                del self._view_columns[table.id]
+                raise type(error)(f"{error}; failed to parse view {table.id}") from error
+            self._view_columns[table.id] = columns or table.columns
+        if (columns := self._view_columns[table.id]) is None:
+            raise Rejected(f"The view {table.id} refers to itself")
+        return columns
+
+    def _rows_of(self, table: Table) -> Rows:
+        if "emulatorView" in table.resource:
+            self.doubts.append(f"the view {table.id.table} is from an earlier version, until you build it again")
+            return self.emulator.first_format_view(table, self._table_with_rows)
+        if not table.is_view:
+            return table.rows
+        if table.id not in self._view_rows:
+            self._view_rows[table.id] = Rejected(f"The view {table.id} refers to itself")
+            check = None if self.is_lax else partial(self._columns_of, table)
+            try:
+                self._view_rows[table.id] = self.rows(table.resource["view"]["query"], check)
+            except (Rejected, Unsupported) as error:
+                self._view_rows[table.id] = error
+        if isinstance(rows := self._view_rows[table.id], Exception):
+            raise rows
+        return rows
+
+    def _table_with_rows(self, path: Path) -> Table:
+        table = self.table(path)
+        return self.emulator.tables.scratch(self._rows_of(table)) if table.is_view else table

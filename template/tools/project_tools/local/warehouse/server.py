@@ -1,0 +1,122 @@
+"""The warehouse as a whole: a BigQuery API on 127.0.0.1."""
+
+import socket
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import uvicorn
+from starlette.types import Message, Receive, Scope, Send
+
+from project_tools.errors import ToolError
+from project_tools.local.warehouse.backend import LIMIT, Backend
+from project_tools.local.warehouse.compiled_module import compiled_module
+from project_tools.local.warehouse.emulator import Emulator
+from project_tools.local.warehouse.errors import Rejected
+from project_tools.local.warehouse.reference import Google
+from project_tools.local.warehouse.googlesql import Service
+from project_tools.local.warehouse.tables import Columns, Rows, TableId, from_cells, new_resource, stand_in
+
+_CHARACTERS_AT_ONCE = 4_000_000
+# What an answer holds, and what that means for the user.
+_ADVICE = {
+    **dict.fromkeys(
+        [LIMIT, "Not supported by Crucible", "Not implemented in Crucible"],
+        '"Not supported" is a limit of the local warehouse, not a fault in your SQL. Tag that node bigquery_only, as '
+        "in {{ config(tags='bigquery_only') }}. dbt-local then skips it, and everything that depends on it.",
+    ),
+    **dict.fromkeys(
+        ["Column name created_by is ambiguous", "Column name updated_by is ambiguous"],
+        "If that model ends in dbt_audit, its CTE has its own created_by or updated_by, and dbt_audit adds both. "
+        "Rename the column in the CTE, or leave it out with `select * except (created_by, updated_by)`.",
+    ),
+    " [at ": "Google's SQL analyzer rejected a statement, as BigQuery would. If you know that BigQuery accepts it, "
+    "run `dbt-local --lax ...`.",
+}
+
+
+class Warehouse:
+    """Its tables last in `folder`. `now` stops its clock, and `is_lax` leaves out Google's analyzer and evaluator."""
+
+    def __init__(self, folder: Path, now: datetime | None = None, *, is_lax: bool = False) -> None:
+        self._service = Service(compiled_module())
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._emulator = Emulator(folder.resolve() / "warehouse.duckdb")
+        except (duckdb.Error, OSError) as error:
+            raise ToolError(
+                f"{folder} cannot be opened: {error}\nTo start with no data, run: dbt-local reset"
+            ) from error
+        self.backend = Backend(self._emulator, Google(self._service), now, is_lax)
+        self._app = self._emulator.application(self.backend)
+        self._socket = socket.create_server(("127.0.0.1", 0))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        config = uvicorn.Config(self._serve, interface="asgi3", lifespan="off", log_level="critical", ws="none")
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._warm_up = threading.Thread(target=self.backend.warm_up, daemon=True)
+        self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.advice: set[str] = set()
+
+    def __enter__(self) -> "Warehouse":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.should_exit = self._server.force_exit = True
+        if self._warm_up.ident:
+            self._warm_up.join()
+        self._service.stop()
+        self._emulator.tables.connection.interrupt()
+        self._thread.join(timeout=10)
+        self._emulator.close()
+
+    def replace_table(
+        self, table: TableId, columns: Columns, rows: Iterable[Sequence[object]], fingerprint: str, **facts: Any
+    ) -> None:
+        """Replace a table, whole or not at all. Each cell is as `values.convert` gives it."""
+        old = self._emulator.tables.get(table)
+        # Snapshots from the first format hold stand-ins, so their sources keep them until a reset.
+        if old and old.resource.get("hasStandIns"):
+            columns, facts = {name: stand_in(kind) for name, kind in columns.items()}, facts | {"hasStandIns": True}
+        try:
+            resource = new_resource(columns) | facts | {"fingerprint": fingerprint}
+            self.backend.replace_table(table, resource, _batches(columns, rows))
+        except Rejected as error:
+            advice = "\nCheck its declaration, or tag it bigquery_only." * ("disk" not in str(error))
+            raise ToolError(f"The local warehouse cannot hold {'.'.join(table)}: {error}{advice}") from error
+
+    def fingerprints(self) -> dict[TableId, str | None]:
+        """For every table, what `replace_table` was last given, or None if something else made it."""
+        return {table.id: table.resource.get("fingerprint") for table in self._emulator.tables.within()}
+
+    def _run(self) -> None:
+        # DuckDB imports pandas for its first parameter. Here, that overlaps with dbt's own start.
+        with duckdb.connect() as connection:
+            connection.execute("select ?", [0])
+        self._server.run([self._socket])
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def watch(message: Message) -> None:
+            if b'"errors":' in (body := message.get("body", b"")):
+                errors = body[body.rindex(b'"errors":') :]
+                self.advice.update([advice for text, advice in _ADVICE.items() if text.encode() in errors][:1])
+            await send(message)
+
+        # dbt first lists the datasets, which leaves time for this.
+        if not self._warm_up.ident:
+            self._warm_up.start()
+        await self._app(scope, receive, watch)
+
+
+def _batches(columns: Columns, rows: Iterable[Sequence[object]]) -> Iterator[Rows]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        if (size := size + len(repr(row))) > _CHARACTERS_AT_ONCE:
+            yield from_cells(columns, batch)
+            batch, size = [], 0
+    yield from_cells(columns, batch)

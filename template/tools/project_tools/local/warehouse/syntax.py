@@ -1,0 +1,67 @@
+"""A statement's parts, as Google's parser found them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+
+class Node:
+    """A node of the syntax tree. Its fields are attributes, and one that is absent is None."""
+
+    def __init__(self, message: Any, source: bytes) -> None:
+        while message.DESCRIPTOR.name.startswith("Any"):
+            message = getattr(message, message.WhichOneof("node"))
+        self.message, self._source = message, source
+        self.kind: str = message.DESCRIPTOR.name.removeprefix("AST").removesuffix("Proto")
+
+    def __getattr__(self, name: str) -> Any:
+        message = self.message
+        while name not in message.DESCRIPTOR.fields_by_name:
+            if "parent" not in message.DESCRIPTOR.fields_by_name:
+                return None
+            message = message.parent
+        field, value = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
+        if field.enum_type:
+            return field.enum_type.values_by_number[value].name
+        if not field.message_type:
+            return value
+        if field.is_repeated:
+            return [Node(item, self._source) for item in value]
+        return Node(value, self._source) if message.HasField(name) else None
+
+    def __str__(self) -> str:
+        return self.replaced({})
+
+    @property
+    def span(self) -> tuple[int, int]:
+        place = self.parse_location_range
+        return place.start, place.end
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(name.id_string for name in self.names)
+
+    def replaced(self, texts: Mapping["Node", str]) -> str:
+        """This node's text, with that of some nodes inside it replaced."""
+        (done, end), pieces = self.span, []
+        for node in sorted(texts, key=lambda node: node.span):
+            pieces += [self._source[done : node.span[0]].decode(), texts[node]]
+            done = node.span[1]
+        return "".join(pieces) + self._source[done:end].decode()
+
+    def in_place(self) -> str:
+        """This node's text at its own line and column, so that an error's position fits the whole request."""
+        before = self._source[: self.span[0]].decode().split("\n")
+        return "\n" * (len(before) - 1) + " " * len(before[-1]) + str(self)
+
+    def find(self, kind: str) -> Iterator["Node"]:
+        name, pending = f"AST{kind}Proto", [self.message]
+        while pending:
+            message = pending.pop()
+            if message.DESCRIPTOR.name == name:
+                yield Node(message, self._source)
+            for field, value in message.ListFields():
+                if field.message_type and field.message_type.name not in _LEAVES:
+                    pending += value if field.is_repeated else [value]
+
+
+_LEAVES = {"ASTNodeProto", "ASTExpressionProto", "ASTIdentifierProto", "ASTPathExpressionProto", "ASTAliasProto"}

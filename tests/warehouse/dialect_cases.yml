@@ -1,0 +1,153 @@
+# Statements, and what BigQuery's reference documentation says that they give. The answers are model-labelled: none was
+# recorded from BigQuery. Each case is `sql: answer`. Statements before the last one set it up, and `@` stands for a new
+# table that holds (1, 'a') and (2, 'b') as id and v. Every value is compared as its text.
+setup:
+  - |
+    create table d.sales as
+    select 1 as id, 'tea' as item, numeric '1200' as yen, timestamp '2025-03-31 15:30:00+00' as sold_at
+    union all select 2, 'tea', numeric '80.25', timestamp '2025-04-01 14:59:59+00'
+    union all select 3, null, null, timestamp '2025-04-01 15:00:00+00'
+  - create table d.shops as select 1 as id, '渋谷' as name, ['x', 'y'] as tags, datetime '2025-04-01 00:30:00' as opened
+  - create table d.nothing (id int64, seen datetime, place geography, big bignumeric, info struct<a int64>)
+  - create view d.priced as select id, cast(yen as string) as text from d.sales
+
+# Google's evaluator answers these.
+exact:
+  select cast(yen as string) from d.sales where id = 1: [[1200]]
+  select text from d.priced order by id: [[1200], [80.25], [null]]
+  select sales.id from d.sales where sales.item is null: [[3]]
+  select s.id from `local-project.d.sales` as s where id = 2: [[2]]
+  with sales as (select * from `local-project`.`d`.`sales` where id > 1) select count(*) from sales: [[2]]
+  select to_hex(md5(concat(id, '-', yen))) = to_hex(md5('1-1200')) from d.sales where id = 1: [[true]]
+  select date(sold_at, 'Asia/Tokyo') from d.sales order by id: [[2025-04-01], [2025-04-01], [2025-04-02]]
+  select date_trunc(date '2025-04-02', week), extract(dayofweek from date '2025-04-02'): [[2025-03-30, 4]]
+  select timestamp_diff(timestamp '2025-01-02 00:10:00', timestamp '2025-01-01 23:50:00', day): [[0]]
+  select date_add(date '2025-01-31', interval 1 month), last_day(date '2024-02-03'): [[2025-02-28, 2024-02-29]]
+  select datetime '0001-01-01 00:00:00.000001', time '23:59:59.5': [["0001-01-01 00:00:00.000001", "23:59:59.500000"]]
+  select timestamp '1969-12-31 23:59:59.75+00': [["1969-12-31 23:59:59.750000+00:00"]]
+  select numeric '2' / 3, avg(yen) from d.sales: [[0.666666667, 640.125]]
+  select numeric '99999999999999999999999999999.999999999' > 0, bignumeric '-2.5' * 2: [[true, -5]]
+  select cast(2.5 as int64), 7 / 2, 1e21, cast('inf' as float64): [[3, 3.5, 1e+21, inf]]
+  select cast(1 as integer), cast(2 as bigint), cast('1.5' as decimal): [[1, 2, 1.5]]
+  select least(1, null), concat('a', null), 'a' in ('b', null): [[null, null, null]]
+  select farm_fingerprint('') is not null, length('𠮷野家'), upper('é'), "it's" || '\x00': [[true, 3, É, "it's\0"]]
+  select to_hex(b'\xff\x00'), from_hex('ff00'): [[ff00, "b'\\xff\\x00'"]]
+  select json_value(j, '$.a[1]'), j.a from (select json '{"a":[1,2]}' as j): [[2, "[1, 2]"]]
+  select [struct(1 as n, ['é'] as s, json '{"k":1}' as j)]: [["[{'n': 1, 's': ['é'], 'j': {'k': 1}}]"]]
+  select tag from d.shops as s, s.tags as tag order by 1: [[x], [y]]
+  select (select count(*) from s.tags) from d.shops as s: [[2]]
+  select array_length(a) from (select cast(null as array<int64>) as a): [[null]]
+  select * from (select item, yen from d.sales) pivot (count(*) for item in ('tea')) order by 1: [[null, 0], [80.25, 1], [1200, 1]]
+  select id from d.sales qualify rank() over (order by yen desc) = 1: [[1]]
+  from d.sales |> where id > 1 |> aggregate count(*): [[2]]
+  select 1 as a, 2 as A, 3: [[1, 2, 3]]
+  select * from d.nothing: []
+  ? create table @_d as select as value array_agg(t order by id desc limit 1)[offset(0)] from @ as t; select v from @_d
+  : [[b]]
+  create view @_v as select as struct 1 as a, 2 as b; select b, a from @_v: [[2, 1]]
+  ? create table @_g as select place from d.nothing;
+    select data_type from d.INFORMATION_SCHEMA.COLUMNS where ends_with(table_name, '_g')
+  : [[GEOGRAPHY]]
+  "insert into @ (v) values ('c'), (default); select * from @ order by 1, 2": [[null, null], [null, c], [1, a], [2, b]]
+  insert @ select id, cast(yen as string) from d.sales where id = 1; select v from @ order by 1: [[1200], [a], [b]]
+  create or replace table @ (d date, n numeric); insert @ select null, 3; select * from @: [[null, 3]]
+  update @ t set t.v = cast(yen as string) from d.sales s where s.id = t.id; select v from @ order by id: [[1200], [80.25]]
+  delete @ where id in (select id from d.sales where yen > 100); select * from @: [[2, b]]
+  truncate table @; select count(*) from @: [[0]]
+  ? merge @ t using d.priced s on t.id = s.id when matched and t.v = 'a' then delete
+    when matched then update set v = text when not matched then insert row; select * from @ order by id
+  : [[2, 80.25], [3, null]]
+  ? merge @ t using (select 9 as id, cast(numeric '5' as string) as v) on false when not matched by source and t.id = 1 then delete
+    when not matched then insert (id, v) values (id, v); select * from @ order by id
+  : [[2, b], [9, 5]]
+  create table @_copy clone @; delete @ where true; select count(*) from @_copy: [[2]]
+  alter table @ drop column v, add column w array<int64>; select * from @ order by id: [[1, "[]"], [2, "[]"]]
+  alter table @ rename column v to w; select w from @ order by id: [[a], [b]]
+  create table @_p partition by date(opened) cluster by id as select * from d.shops; select name from @_p: [[渋谷]]
+  create table @_n (p numeric(5, 1)); insert @_n values (numeric '-0.25'), (9999); select * from @_n order by 1: [[-0.3], [9999]]
+  create view @_v as select * from @; alter table @ add column w int64; select * from @_v where id = 1: [[1, a, null]]
+  create materialized view @_m as select count(*) as n from @; select * from @_m: [[2]]
+  ? create table @_c as with c as (select 1 as MixedCase) select * from c;
+    select column_name from d.INFORMATION_SCHEMA.COLUMNS where column_name like 'Mix%'
+  : [[MixedCase]]
+  ? select column_name, data_type from `local-project.d.INFORMATION_SCHEMA.COLUMNS`
+    where table_name = 'nothing' and ordinal_position > 2 order by ordinal_position
+  : [[place, GEOGRAPHY], [big, BIGNUMERIC], [info, STRUCT<a INT64>]]
+  select table_type from `region-us`.INFORMATION_SCHEMA.TABLES where table_name in ('priced', 'sales') order by 1: [[BASE TABLE], [VIEW]]
+  select schema_name from `local-project`.INFORMATION_SCHEMA.SCHEMATA: [[d]]
+
+# The emulator answers these, with the notice.
+with_notice:
+  select normalize('ﾃﾞｰﾀ１', nfkc), normalize_and_casefold('ＡＢ', nfkc): [[データ1, ab]]
+  select approx_count_distinct(text) from d.priced: [[2]]
+  select max_by(id, yen), min_by(id, yen) from d.sales: [[1, 2]]
+  select contains_substr('Green Tea', 'tea'): [[true]]
+  select count(*) from unnest(generate_array(1, 20000)): [[20000]]
+  select length(repeat('a', 2000000)): [[2000000]]
+
+# BigQuery rejects these. The answer is a part of the message.
+invalid:
+  select 1 from d.sales join d.shops on sold_at >= opened: No matching signature for operator >=
+  select 1 from d.nothing where seen < current_timestamp(): No matching signature
+  select 1 from d.nothing where place = 'POINT(1 2)': No matching signature
+  select 1 from d.priced where text = 1200: No matching signature
+  select max_by(id, yen) from d.sales where item = 1: No matching signature
+  select 1 as 名前: Syntax error
+  select ifnul(1, 2): Function not found
+  select array_max([1]): Function not found
+  select cast(1 as float): Type not found
+  select id, count(*) from d.sales: neither grouped nor aggregated
+  select yen * 2 as double_yen, double_yen + 1 from d.sales: Unrecognized name
+  select 1 from d.shops where tags = ['x']: Equality is not defined
+  select json '1' = json '1': Equality is not defined
+  select a.n from (select [struct(1 as n)] as a): Cannot access field
+  select * from d.absent: Not found
+  select * from d.Sales: Not found
+  select * from sales: must be qualified
+  select [1, null]: null element
+  select 9223372036854775807 + id from d.sales: overflow
+  select parse_date('%Y%m%d', '20250230'): Out-of-range
+  select error('ours') from d.sales: ours
+  create table @_x as select id, ID from @: duplicate name
+  create view @_x as select id + 1 from @: no name
+  create table @_x as select 1 as `a.b`: Invalid field name
+  create table @_x partition by v as select * from @: PARTITION BY
+  create table @_x partition by sold_at as select * from d.sales: PARTITION BY
+  create table @_x cluster by f as select 1.5 as f: CLUSTER BY
+  create table @_x (id int64 not null) as select cast(null as int64): Required field id
+  create table @_x (p numeric(3, 1)) as select numeric '99.96': overflows
+  create table @_x (s string(2)) as select 'abc': too long
+  create table @ as select 1 as id: Already Exists
+  create or replace table @ partition by d as select current_date() as d: different partitioning
+  create view @_v as select v from @; alter table @ drop column v; select * from @_v: failed to parse view
+  create view @_v as select 1 as a; create or replace view @_v as select * from @_v; select * from @_v: refers to itself
+  update @ set v = 'z': WHERE
+  update @ set id = 'z' where true: cannot be assigned
+  update @ t set v = item from d.sales where true: at most one source row
+  merge @ t using d.sales s on item = 'tea' when matched then update set v = item: at most one source row
+  insert @ (id) values (1.5): cannot be inserted
+  delete d.priced where true: is a view
+
+# BigQuery runs these, and the local warehouse says that it cannot.
+refused:
+  - declare n int64 default 1; select n
+  - create temp function f(x int64) as (x); select f(1)
+  - create temp table t as select 1 as id
+  - select d.our_function(id) from d.sales
+  - select st_x(st_geogpoint(1, 2))
+  - select net.reg_domain('www.example.com')
+  - select hll_count.extract(hll_count.init(id)) from d.sales
+  - select * from ml.predict(model d.m, table d.sales)
+  - select 1 from d.sales where search(item, 'tea')
+  - select * from `d.sal*`
+  - select _partitiontime from d.sales
+  - select @@project_id
+  - select * from d.sales for system_time as of current_timestamp()
+  - select * from `region-us`.INFORMATION_SCHEMA.JOBS
+  - select range(date '2025-01-01', null)
+  - create search index i on d.sales (all columns)
+  - create snapshot table d.kept clone d.sales
+  - create reservation `p.region-us.r` options (slot_capacity = 100)
+  - grant `roles/bigquery.dataViewer` on table d.sales to "user:a@example.com"
+  - export data options (uri = 'gs://b/*.csv', format = 'CSV') as select 1 as id
+  - create schema main

@@ -1,0 +1,43 @@
+"""The local warehouse answers as BigQuery's documentation says, or says that it may not."""
+
+import pytest
+
+from project_tools.local.warehouse import Warehouse
+from project_tools.local.warehouse.backend import LIMIT
+from support.dialect import CASES, Dialect
+
+pytestmark = pytest.mark.xdist_group("dialect")
+
+
+@pytest.fixture(scope="module")
+def dialect(tmp_path_factory):
+    with Warehouse(tmp_path_factory.mktemp("warehouse")) as warehouse:
+        yield Dialect(warehouse)
+
+
+@pytest.mark.parametrize("sql", CASES["exact"])
+def test_googles_evaluator_answers(dialect, sql):
+    assert dialect.answer(sql) == (CASES["exact"][sql], False)
+
+
+@pytest.mark.parametrize("sql", CASES["with_notice"])
+def test_the_emulator_answers_what_the_evaluator_cannot_and_says_so(dialect, sql):
+    assert dialect.answer(sql) == (CASES["with_notice"][sql], True)
+
+
+@pytest.mark.parametrize("sql", CASES["invalid"])
+def test_an_invalid_statement_is_rejected(dialect, sql):
+    message, _ = dialect.answer(sql)
+    assert CASES["invalid"][sql] in message and LIMIT not in message
+
+
+@pytest.mark.parametrize("sql", CASES["refused"])
+def test_what_neither_can_run_is_a_limit_and_costs_that_statement_alone(dialect, sql, caplog):
+    dialect.warehouse.advice.clear()
+
+    message, _ = dialect.answer(sql)
+
+    assert message.startswith(LIMIT)
+    assert ["bigquery_only" in advice for advice in dialect.warehouse.advice] == [True]
+    assert not caplog.records
+    assert dialect.answer("select cast(1.0 as string)") == ([["1"]], False)
