@@ -37,6 +37,12 @@ def test_the_shipped_example_is_what_it_writes(template, tmp_path, language):
         (DATED, Flags(strategy="check"), "key id; strategy check"),
         (DATED, Flags(strategy="check", updated_at="updated_at"), "key id; strategy check; dated by updated_at"),
         (DATED, Flags(source_time_zone="UTC"), "key id; strategy timestamp; dated by updated_at"),
+        (DATED, Flags(exclude_columns=["UPDATED_AT"]), "key id; strategy check; leaves out updated_at"),
+        (
+            {"id": "int64", "_fivetran_synced": "timestamp"},
+            Flags(updated_at="_fivetran_synced"),
+            "key id; strategy timestamp; dated by _fivetran_synced",
+        ),
     ],
 )
 def test_it_picks_from_the_declared_columns(columns, flags, expected):
@@ -47,6 +53,9 @@ def test_it_picks_from_the_declared_columns(columns, flags, expected):
     ("columns", "flags", "words"),
     [
         ({}, Flags(), "dbt-add source"),
+        (DATED, Flags(exclude_columns=["id"]), "Take it out of --exclude-columns"),
+        (DATED, Flags(deleted_when="gone.at is not null"), "no column 'gone'"),
+        (DATED | {"datastream_metadata": "struct<change_type string>"}, Flags(), "versions_from_log"),
         ({"id": "json"}, Flags(), "JSON, which cannot be a key"),
         (DATED, Flags(key=["id", "nope"]), "no column 'nope'"),
         (DATED, Flags(updated_at="id"), "--updated-at"),
@@ -86,7 +95,7 @@ def test_it_writes_only_what_the_folders_defaults_lack(root):
     dbt_add(root, "snapshot", "raw.c")
 
     a, b = ((root / f"snapshots/raw/raw__{name}_snapshot.sql").read_text(encoding="utf-8") for name in "ab")
-    assert "config(tags='raw')" in a and "config(unique_key='id', tags='raw')" in b
+    assert "config(tags='raw', meta" in a and "config(unique_key='id', tags='raw', meta" in b
     for folder in ("snapshots/raw", "models/history/raw"):
         for path in (root / folder).glob("raw__[ab]*"):
             path.unlink()
@@ -97,7 +106,11 @@ def test_it_writes_only_what_the_folders_defaults_lack(root):
 
 def test_the_teams_snapshots_and_views_are_left_alone(root):
     declare(root, "a", "b")
-    write(root / "snapshots/ours.sql", '{% snapshot ours %}select * from {{ source("raw", "a") }}{% endsnapshot %}')
+    since = "{% set since = modules.datetime.date.today() %}{% if graph.nodes %}{% endif %}"
+    write(
+        root / "snapshots/ours.sql",
+        "{% snapshot ours %}" + since + 'select * from {{ source("raw", "a") }}{% endsnapshot %}',
+    )
     write(root / "models/history/raw/raw__b_latest.sql", "ours")
     before = contents(root)
 
@@ -115,5 +128,8 @@ def test_nothing_is_written_if_any_name_or_file_is_bad(root):
 
     assert "Did you mean: raw.orders" in dbt_add(root, "snapshot", "raw", "raw.order", exit_code=2)
     assert "'JST', which is no time zone" in dbt_add(root, "snapshot", "raw", "--source-time-zone=JST", exit_code=2)
+    assert "none of these tables has" in dbt_add(root, "snapshot", "raw", "--exclude-columns=mial", exit_code=2)
+    for condition in ["id = 1; drop table x", "id) or (id", "{{ 1 }} ="]:
+        assert "not a SQL condition" in dbt_add(root, "snapshot", "raw", "--deleted-when", condition, exit_code=2)
     assert "Cannot write" in dbt_add(root, "snapshot", "raw", exit_code=2)
     assert contents(root) == before

@@ -5,11 +5,9 @@ import random
 
 import pytest
 import yaml
-from google.cloud.bigquery import SchemaField
 
-from project_tools.add.dataset import _data_type
 from project_tools.add.yaml_text import extended
-from project_tools.data_types import parse_type
+from project_tools.data_types import field_type, parse_type
 from support.commands import dbt_add
 from support.repository import contents, write
 
@@ -195,7 +193,7 @@ def test_a_bad_command_line_is_refused(root, arguments, words):
     ],
 )
 def test_types_that_the_local_warehouse_lacks_read_alike_from_the_api_and_an_export(field, exported):
-    assert _data_type(SchemaField.from_api_repr({"name": "x", **field})) == parse_type(exported)
+    assert field_type(field) == parse_type(exported)
 
 
 def test_any_text_is_inserted_into_any_style_of_yaml(tmp_path):

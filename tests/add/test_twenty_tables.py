@@ -86,7 +86,7 @@ def test_each_table_is_written_or_skipped_with_the_flag_that_settles_it(shop):
     assert "--key" in skipped["visits"] and "--source-time-zone" in skipped["stores"]
     assert said["orders"] == "key order_id; strategy timestamp; dated by updated_at"
     assert said["daily"] == "key id; strategy check"
-    assert said["settings"] == "key id; strategy check; tags, address, extra compared through a hash"
+    assert said["settings"] == "key id; strategy check"
 
 
 def test_it_builds_twice_and_is_clean(shop):
@@ -133,10 +133,8 @@ def test_running_again_changes_nothing(shop):
 
 
 def test_the_warehouse_gives_the_same_yaml_as_an_export(shop, rendered, tmp_path):
-    # The local warehouse holds stand-ins for the types of `places`.
-    tables = TABLES | {"places": DATED | {"area": "STRING", "big": "NUMERIC", "rate": "NUMERIC", "stay": "STRING"}}
     read, exported = (rendered(tmp_path / name, examples=False) for name in ("read", "exported"))
-    (exported / "columns.json").write_text(json.dumps(list(csv.DictReader(io.StringIO(export(tables))))), "utf-8")
+    (exported / "columns.json").write_text(json.dumps(list(csv.DictReader(io.StringIO(export(TABLES))))), "utf-8")
 
     dbt_add(exported, "source", "raw", "--from", "columns.json")
     with mock.patch.dict(os.environ, DBT_LOCAL_ENDPOINT=shop.warehouse.endpoint):

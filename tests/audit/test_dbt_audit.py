@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from support.snapshots import Snapshots, day, pick
 
@@ -50,9 +51,11 @@ GAINING = {
     "gains_by_overwrite": OVERWRITE,
     "gains_by_schema_change": MERGE + ", on_schema_change='append_new_columns'",
 }
+FOLLOWED = {"by_comment": "/* 1) keep */", "by_hash_comment": "# 1) keep", "by_string": 'where name != ":)"'}
 # name: (config, the CTE, what follows the call)
 MODELS = {
     **{name: (config, CHANGED, "") for name, config in (MERGING | OVERWRITING | GAINING).items()},
+    **{name: (MERGE, CHANGED, following) for name, following in FOLLOWED.items()},
     "appended": ("materialized='incremental'", CHANGED, ""),
     "batched": (MICROBATCH, SOURCE, ""),
     "empty_at_first": (MERGE, SOURCE + " where id = 3", ""),
@@ -129,12 +132,12 @@ def test_a_snapshots_own_dbt_updated_at_is_replaced(story):
     assert story.columns["over_snapshot"] == COLUMNS + meta + AUDIT_COLUMNS
 
 
-@pytest.mark.parametrize("name", [*MERGING, *OVERWRITING, "batched"])
+@pytest.mark.parametrize("name", [*MERGING, *FOLLOWED, *OVERWRITING, "batched"])
 def test_an_incremental_run_stamps_only_the_rows_that_it_writes(story, name):
     kept, rewritten, added = story.second.rows[name]
 
     assert kept == story.first.rows[name][0]
-    rewritten_stamp = (FIRST[0], SECOND[1], FIRST[2], SECOND[3]) if name in MERGING else SECOND
+    rewritten_stamp = (FIRST[0], SECOND[1], FIRST[2], SECOND[3]) if name in MERGING | FOLLOWED else SECOND
     assert pick([rewritten, added], "name", *STAMP) == [("new", *rewritten_stamp), ("added", *SECOND)]
     assert story.second.during(rewritten["dbt_updated_at"]) and story.second.during(added["dbt_updated_at"])
     assert rewritten["dbt_created_at"] == added["dbt_created_at"] == kept["dbt_created_at"]
@@ -180,7 +183,15 @@ def test_clauses_may_follow_the_call(story):
     assert pick(story.second.rows["with_order_and_limit"], "id") == [(3,)]
 
 
-def test_a_unit_test_can_freeze_time(story):
+def test_a_unit_test_needs_no_override_and_can_freeze_time(story):
+    given = [{"input": "source('raw', 'people')", "rows": [{"id": 1, "updated_at": "2024-01-02"}]}]
+    plain = [
+        {"name": name, "model": name, "given": given, "expect": {"rows": [{"id": 1, "created_by": "bo"}]}}
+        for name in ("a_table", "a_view", "inlined", "always_refreshed")
+    ]
+    # dbt itself asks this of every incremental model.
+    plain[-1]["overrides"] = {"macros": {"is_incremental": False}}
+    story.project.write("models/plain.yml", yaml.dump({"unit_tests": plain}))
     story.project.write(
         "models/unit.yml",
         """
@@ -205,4 +216,4 @@ unit_tests:
 """,
     )
     run = story.project.dbt("test", "--select", "test_type:unit")
-    assert {name: node.status for name, node in run.nodes.items()} == {"first_build": "pass", "later_build": "pass"}
+    assert [node.status for node in run.nodes.values()] == ["pass"] * 6

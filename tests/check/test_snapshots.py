@@ -10,6 +10,7 @@ ORDERS = "snapshots/crm/orders.sql"
 PROPERTIES = "snapshots/crm/properties.yml"
 PROJECT, PROFILES = "dbt_project.yml", "profiles.yml"
 LAST_DEFAULT = '    +pre-hook: "{{ snapshot_guard() }}"\n'
+SINCE = "{% set since = modules.datetime.date.today() %}"
 
 
 @pytest.fixture
@@ -42,6 +43,15 @@ BREAKING = {
     "delete markers": (config("hard_deletes='new_record'"), ORDERS, 2),
     "meta column": (config("snapshot_meta_column_names={'dbt_valid_to': 'until'}"), ORDERS, 2),
     "disabled": (config("enabled=false"), ORDERS, 2),
+    "key after a call of Python's": ((ORDERS, "{{ config(", SINCE + "{{ config(unique_key='code', "), ORDERS, 2),
+    "alias after a call of Python's": ((ORDERS, "{{ config(", SINCE + "{{ config(alias='sales', "), ORDERS, 2),
+    "config that only dbt knows": ((ORDERS, "{{ config(", "{% if graph.nodes %}{% endif %}{{ config("), ORDERS, 1),
+    "stock snapshot": (config("meta={'stock_snapshot': true}"), ORDERS, 2),
+    "guard removed": ((PROJECT, LAST_DEFAULT, ""), PROJECT, 22),
+    "expiry": (config("hours_to_expiration=24"), ORDERS, 2),
+    "partition expiry": (config("partition_expiration_days=90"), ORDERS, 2),
+    "updated_at": (config("updated_at='synced_at'"), ORDERS, 2),
+    "another table": ((PROPERTIES, "ref('items')", "source('example', 'customers')"), PROPERTIES, 3),
     "properties": ((PROPERTIES, "name: orders", "name: orders\n  config:\n    unique_key: code"), PROPERTIES, 4),
     "YAML snapshot's key": ((PROPERTIES, "tags: a", "unique_key: code"), PROPERTIES, 5),
     "YAML snapshot's name": ((PROPERTIES, "name: stock", "name: stocks"), PROPERTIES, 3),
@@ -53,6 +63,8 @@ BREAKING = {
 }
 HARMLESS = {
     "select": (ORDERS, "select 1 as id", "select 1 as id, 2 as more"),
+    "a call of Python's": (ORDERS, "{{ config(", SINCE + "{{ config("),
+    "a table joined in": (ORDERS, "select 1 as id", "select 1 as id from {{ ref('items') }}"),
     "defaults spelt out": config("unique_key=['`ID`'], strategy='timestamp', schema='snapshots', alias='orders'"),
     "same key from a var": config("unique_key=var('key', 'id')"),
     "new name, same table": (ORDERS, "orders %}\n{{ config(", "sales %}\n{{ config(alias='orders', "),
@@ -131,6 +143,34 @@ def test_deleting_a_snapshot_is_a_break_unless_it_never_reached_production(shop)
     assert findings(shop, "--base", "main") == [(PROJECT, 21, "history-break")]
     edit(shop / PROJECT, "snapshots:\n", "snapshots:  # dbt-check: allow history-break\n")
     assert rules(shop, "--base", "main") == []
+
+
+def test_hiding_a_snapshot_from_dbt_is_a_break(shop):
+    write(shop / ".dbtignore", "snapshots/crm/orders.sql\n")
+    assert findings(shop, "--base", "main") == [(".dbtignore", 1, "history-break")]
+
+
+def test_a_change_is_seen_through_a_move_of_the_projects_folder(shop):
+    (shop / "dbt").mkdir()
+    git(shop, "mv", *git(shop, "ls-tree", "--name-only", "HEAD").splitlines(), "dbt")
+    assert findings(shop / "dbt", "--base", "main") == []
+    edit(shop / "dbt" / ORDERS, "tags='crm'", "unique_key='code'")
+    assert findings(shop / "dbt", "--base", "main") == [(ORDERS, 2, "history-break")]
+
+
+def test_pointing_a_snapshots_source_elsewhere_is_a_break(shop):
+    write(shop / "models/crm.yml", "sources: [{name: crm, tables: [{name: orders}]}]")
+    edit(shop / ORDERS, "select 1 as id", "select * from {{ source('crm', 'orders') }}")
+    commit_all(shop)
+    edit(shop / "models/crm.yml", "name: orders", "name: orders, identifier: refunds")
+    assert findings(shop, "--base", "main") == [(ORDERS, 1, "history-break")]
+
+
+def test_a_model_in_a_snapshots_table_is_a_break(shop):
+    write(shop / "models/staging/rival.sql", "{{ config(alias='orders') }} select 1 as id")
+    assert rules(shop, "--base", "main") == []
+    edit(shop / "models/staging/rival.sql", "config(", "config(schema='snapshots', ")
+    assert findings(shop, "--base", "main") == [("models/staging/rival.sql", 1, "history-break")]
 
 
 def test_renaming_the_project_away_from_its_defaults_is_a_break(shop):

@@ -57,6 +57,12 @@ def test_only_a_change_of_meaning_needs_a_stamp(branch, old, new, expected, is_c
     assert rules(branch) == []
 
 
+def test_fix_reports_a_file_with_conflict_markers_and_leaves_it_alone(branch):
+    write(branch / MODEL, conflicted := f"<<<<<<< ours\n{SQL}=======\n{SQL.replace('id', 'code')}>>>>>>> theirs\n")
+    assert findings(branch, "--fix") == [(MODEL, 1, "unreadable")]
+    assert (branch / MODEL).read_text(encoding="utf-8") == conflicted
+
+
 def test_a_stamp_is_judged_by_the_day_of_the_change_not_of_the_check(branch):
     edit(branch / MODEL, "2024-02-05", "2024-03-01")
     for number, time in enumerate(["2024-03-01T09:00+09:00", "2024-03-01T23:59+09:00", "2024-03-01T20:00-08:00"]):

@@ -16,7 +16,7 @@ import pytest
 
 from project_tools.local.arguments import for_local
 from project_tools.local.warehouse import Warehouse
-from project_tools.project import Project
+from project_tools.project.files import Project
 from support.dbt_project import DbtProject
 from support.repository import edit, run, write
 from support.snapshots import pick

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from unittest import mock
 
+import duckdb
 import pytest
 import yaml
 
@@ -52,7 +53,7 @@ VALUES = [
 ]
 MISFITS = [
     *(("int64", text) for text in ["1.5", "1.23E+12", "1.000", "9223372036854775808", "1_000", "12,34"]),
-    *(("numeric", text) for text in ["1,5", "0.1234567891", "NaN", "¥100"]),
+    *(("numeric", text) for text in ["1,5", "0.1234567891", "NaN", "¥100", "1.23457E+12"]),
     *(("date", text) for text in ["01/02/2024", "24-01-05", "2023-02-29", "45296", "2024-01-05 09:00"]),
     *(("timestamp", text) for text in ["2024-01-05 09:00 EST", "2024-01-05 25:00", "2024-01-05 09:00:00.1234567"]),
     ("datetime", "2024-01-05T09:00:00+09:00"),
@@ -66,7 +67,9 @@ MISFITS = [
 
 @pytest.fixture(scope="module")
 def shop(start_project):
-    return start_project()
+    project = start_project()
+    project.said = ""
+    return project
 
 
 def load(shop, content, columns=COLUMNS, name="raw/orders.csv", **table):
@@ -76,7 +79,7 @@ def load(shop, content, columns=COLUMNS, name="raw/orders.csv", **table):
     shutil.rmtree(shop.root / "samples")
     shop.write(f"samples/{name}", "")
     (shop.root / "samples" / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    shop.load_samples()
+    shop.said += shop.load_samples()
     return shop.query("select * from raw.orders")
 
 
@@ -113,6 +116,8 @@ def test_a_value_that_does_not_fit_is_named_by_file_row_and_column(shop, kind, t
         (CLEAN.split("\n", 1)[1], "no header row"),
         ("id;code\n1,234;a\n", "'1,234' is no INT64"),
         ("id,code\n1,José\n".encode("cp1252"), "CSV UTF-8"),
+        ("id,code\n1,山田".encode()[:-1], "may have been cut short"),
+        ("id,code\n1,山".encode()[:-2], "CSV UTF-8"),
         (b"PK\x03\x04\x14\x00\x06\x00", "CSV UTF-8"),
         pytest.param("id\n" + "x\n" * (MOST_ROWS + 1), "limit of 100,000 rows", id="too many rows"),
     ],
@@ -121,6 +126,37 @@ def test_a_bad_file_is_refused_and_the_table_stays_as_it_was(shop, content, word
     load(shop, CLEAN)
     with pytest.raises(ToolError, match=words):
         load(shop, content)
+    assert shop.rows("raw.orders") == ROWS
+
+
+@pytest.mark.parametrize("columns", [{}, dict.fromkeys(["id", "name", "tags"], "string")], ids=["bare", "declared"])
+@pytest.mark.parametrize(
+    ("name", "separator", "tags"),
+    [("csv", ",", "red|green|blue|black"), ("csv", ",", "a;b;c;d"), ("tsv", "\t", "1-2, Chuo, Minato, Tokyo")],
+)
+def test_the_header_decides_the_separator_whatever_the_values_hold(shop, columns, name, separator, tags):
+    rows = [["id", "name", "tags"], ["1", "Ann", tags], ["2", "Bo", tags]]
+    loaded = load(shop, "\n".join(map(separator.join, rows)), columns, f"raw/orders.{name}")
+    assert loaded == [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+
+
+def test_a_source_may_be_placed_by_the_target(shop):
+    table = {"name": "placed", "columns": [{"name": "id", "data_type": "int64"}]}
+    source = {"name": "raw", "schema": "{{ target.dataset }}_{{ target.type }}", "tables": [table]}
+    shop.write("models/staging/raw/sources.yml", yaml.dump({"sources": [source]}))
+    shop.load_samples()
+    assert shop.tables("shop_local_bigquery") == ["placed"]
+
+
+def test_a_full_disk_is_not_blamed_on_the_sample(shop):
+    load(shop, CLEAN)
+    full = duckdb.IOException("Could not write file: No space left on device")
+    with (
+        mock.patch("project_tools.local.warehouse.tables.Tables.write", side_effect=full),
+        pytest.raises(ToolError) as refusal,
+    ):
+        load(shop, "id\n9\n")
+    assert "disk" in refusal.value.message and "bigquery_only" not in refusal.value.message
     assert shop.rows("raw.orders") == ROWS
 
 
@@ -138,19 +174,19 @@ def test_an_unchanged_sample_is_not_read_again_until_its_types_change(shop):
     assert load(shop, CLEAN, COLUMNS | {"code": "int64"})[0]["code"] == 7
 
 
-def test_whatever_is_assumed_is_said(shop, capsys):
+def test_whatever_is_assumed_is_said(shop):
+    shop.said = ""
     assert load(shop, "id\n1\n", name="RAW/Orders.TSV") == [dict.fromkeys(COLUMNS) | {"id": 1}]
     assert load(shop, "id,more\n1,2\n", {"id": "array"}) == [{"id": "1", "more": "2"}]
     assert load(shop, "Title\na,b\n1,2\n", {}) == [{"a": "1", "b": "2"}]
     assert load(shop, CLEAN, name="raw/ordres.csv") == []
-    said = capsys.readouterr().err
     for words in [
         "so they are null: code, 名前, at",
         "so they are text: more",
         "in place of array",
         "ordres.csv: not",
     ]:
-        assert words in said
+        assert words in shop.said
 
 
 @pytest.mark.parametrize("config", [{"enabled": "{{ target.name == 'prod' }}"}, {"tags": ["bigquery_only"]}])

@@ -14,7 +14,7 @@ from google.cloud import bigquery
 
 from project_tools.local.samples import load_samples
 from project_tools.local.warehouse import TableId
-from project_tools.project import Project
+from project_tools.project.files import Project
 from support.relay import Relay
 from support.repository import write
 
@@ -91,7 +91,8 @@ class DbtProject:
         write(self.root / name, self.placed(text))
 
     def load_samples(self):
-        load_samples(Project(self.root), self.warehouse)
+        load_samples(Project(self.root), self.warehouse, (said := []).append)
+        return "\n".join(said)
 
     def replace_table(self, name, columns, rows):
         """Each cell is text, or None."""
@@ -118,9 +119,11 @@ class DbtProject:
     def relay(self, intercept=lambda request: None):
         """dbt's requests pass through `intercept`, which may answer one with an HTTP status."""
         self.needs_local("the relay")
-        with Relay(self.warehouse.endpoint, intercept) as relay:
-            with mock.patch.dict(self.environment, DBT_LOCAL_ENDPOINT=relay.endpoint):
-                yield relay
+        with (
+            Relay(self.warehouse.endpoint, intercept) as relay,
+            mock.patch.dict(self.environment, DBT_LOCAL_ENDPOINT=relay.endpoint),
+        ):
+            yield relay
 
     def dbt(self, *arguments, check=True):
         return run_dbt(self.root, *arguments, check=check, env=self.environment)

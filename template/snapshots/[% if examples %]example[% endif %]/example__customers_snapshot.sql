@@ -1,6 +1,6 @@
 {% snapshot example__customers_snapshot %}
 
-    {{ config(enabled=target.name == 'local', tags='example') }}
+    {{ config(enabled=target.name == 'local', tags='example', meta={'max_deleted_share': 0.3}) }}
 
     select * from {{ source('example', 'customers') }}
 

@@ -1,7 +1,9 @@
 """Jinja as dbt speaks it."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import TemplateSyntaxError, nodes
 from jinja2.ext import Extension
@@ -25,11 +27,35 @@ JINJA.filters.update(dict.fromkeys(["as_bool", "as_native", "as_number", "as_tex
 
 
 def parse(path: Path, text: str) -> nodes.Template:
+    if "<<<<<<< " in text and (marker := re.search(r"(?ms)^<{7} .*^>{7} ", text)):
+        raise FileError(
+            path, "has git's conflict markers. Resolve the conflict.", text.count("\n", 0, marker.start()) + 1
+        )
     try:
         # JINJA.parse would walk the tree once more, to tie it to the environment. Only rendering needs that.
         return nodes.Template(Parser(JINJA, text.removeprefix("\ufeff")).subparse())
     except TemplateSyntaxError as error:
-        raise FileError(path, f"has a Jinja syntax error: {error.message} Mend it here.", error.lineno) from error
+        raise FileError(
+            path, f"has a Jinja syntax error: {error.message} Fix it on this line.", error.lineno
+        ) from error
+
+
+class Token(NamedTuple):
+    line: int
+    kind: str
+    text: str
+    start: int
+
+
+def tokens(text: str) -> Iterator[Token]:
+    # Jinja's lexer shortens CRLF, and gives no positions. A space in place of the CR keeps them all.
+    padded = re.sub("\r\n?", lambda end: "\n".rjust(len(end[0])), text)
+    position = 0
+    for line, kind, value in JINJA.lex(padded):
+        position = padded.index(value, position)
+        if kind != "whitespace":
+            yield Token(line, kind, value, position)
+        position += len(value)
 
 
 def as_string(text: str, quote: str = "'") -> str:

@@ -25,4 +25,4 @@ def save_files(texts: Mapping[Path, str]) -> None:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
-        raise ToolError(f"Cannot write a file: {error}. Mend that, and run this again.") from error
+        raise ToolError(f"Cannot write a file: {error}. Fix that, and run this again.") from error

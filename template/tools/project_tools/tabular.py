@@ -8,7 +8,6 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple
 
-import click
 from bs4.dammit import UnicodeDammit
 
 from project_tools.csv_header import find_header, lines_up, name_key, split_rows
@@ -24,6 +23,7 @@ class Table(NamedTuple):
     header: list[str]
     rows: Iterator[tuple[int, list[str]]]
     delimiter: str = ""
+    remark: str = ""
 
 
 def file_bytes(path: Path) -> bytes:
@@ -37,10 +37,10 @@ def file_bytes(path: Path) -> bytes:
 
 def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
     """The header is the row that has the most of `names`, and holds them in their own spelling."""
-    text = _decoded(path)
+    text, encoding = _decoded(path)
     spelling = {name_key(name): name for name in names}
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    header, rows, delimiter = _json_table(path, text) if is_json else _csv_table(path, text, spelling)
+    header, rows, delimiter, _ = _json_table(path, text) if is_json else _csv_table(path, text, spelling)
     # Counted first, so that the refusal comes before any row is loaded.
     rows, counted = (rows, _csv_table(path, text, spelling).rows) if not is_json else tee(rows)
     if next(islice(counted, most_rows, None), None):
@@ -48,10 +48,13 @@ def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
     keys = [name_key(name) for name in header]
     if twice := [name for name, key in zip(header, keys, strict=True) if keys.count(key) > 1]:
         raise FileError(path, f"has the column {twice[0]!r} twice. Remove or rename one.")
-    return Table([spelling.get(key, name.strip()) for name, key in zip(header, keys, strict=True)], rows, delimiter)
+    remark = 'read as Shift_JIS. If it is not Japanese, save it as "CSV UTF-8".' * (encoding == "cp932")
+    return Table(
+        [spelling.get(key, name.strip()) for name, key in zip(header, keys, strict=True)], rows, delimiter, remark
+    )
 
 
-def _decoded(path: Path) -> str:
+def _decoded(path: Path) -> tuple[str, str | None]:
     decoded = UnicodeDammit(data := file_bytes(path), user_encodings=["utf-8", "cp932"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     # Most of a UTF-8 file is valid Shift_JIS too, so one that was cut short may come back as either.
@@ -61,9 +64,7 @@ def _decoded(path: Path) -> str:
         raise FileError(path, 'has a broken character, so it may have been cut short. Save it again as "CSV UTF-8".')
     if text and ("\0" in text or encoding not in ("utf-8", "utf-16le", "utf-16be", "cp932")):
         raise FileError(path, 'is not text in UTF-8, UTF-16 or Shift_JIS. Save it as "CSV UTF-8".')
-    if encoding == "cp932":
-        click.echo(f'{path}: read as Shift_JIS. If it is not Japanese, save it as "CSV UTF-8".', err=True)
-    return text
+    return text, encoding
 
 
 def _csv_table(path: Path, text: str, names: Collection[str]) -> Table:

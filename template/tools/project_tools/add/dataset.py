@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import click
@@ -17,7 +18,7 @@ from google.cloud import bigquery
 from project_tools.add.export import Column, Table
 from project_tools.data_types import field_type
 from project_tools.errors import ToolError
-from project_tools.project import Project
+from project_tools.project.files import Project
 
 
 def read_dataset(project: Project, target: str, gcp_project: str, dataset: str) -> dict[str, Table]:
@@ -44,4 +45,13 @@ def read_dataset(project: Project, target: str, gcp_project: str, dataset: str) 
 
 def _table(table: bigquery.Table) -> Table:
     columns = [Column(f.name, field_type(f.to_api_repr()), (f.description or "").strip()) for f in table.schema]
-    return Table((table.description or "").strip(), columns)
+    partitioning = table.range_partitioning or table.time_partitioning
+    filtered = (partitioning.field or "_PARTITIONTIME") if partitioning and table.require_partition_filter else None
+    return Table((table.description or "").strip(), columns, dict(_policy_tags(table.schema)), filtered)
+
+
+def _policy_tags(fields: Sequence[bigquery.SchemaField], parent: str = "") -> Iterator[tuple[str, list[str]]]:
+    for field in fields:
+        if field.policy_tags and field.policy_tags.names:
+            yield parent + field.name, list(field.policy_tags.names)
+        yield from _policy_tags(field.fields, f"{parent}{field.name}.")

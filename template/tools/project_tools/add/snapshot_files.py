@@ -10,9 +10,12 @@ from typing import Any
 from project_tools.add.choices import Choice
 from project_tools.add.yaml_text import dump
 from project_tools.dbt_jinja import as_output, as_string
-from project_tools.project import Project, SourceTable, file_stem
+from project_tools.names import file_stem, on_disk
+from project_tools.project.entries import section
+from project_tools.project.files import Project
+from project_tools.project.sources import SourceTable
 
-_VIEW_COLUMNS = {
+VIEW_COLUMNS = {
     "history": ("version_number", "valid_from", "valid_to", "is_current", "deleted_at"),
     "latest": ("deleted_at",),
 }
@@ -21,7 +24,8 @@ _RESERVED_BY_DBT = re.compile(
     r"|deleted_time|moved_to|nested_hash)",
     re.IGNORECASE,
 )
-_HASH_COLUMN = "dbt_nested_hash"
+_MAX_DELETED_SHARE = 0.3
+_LEGACY_SETTINGS = ("target_schema", "target_database", "invalidate_hard_deletes")
 _LONGEST_STEM = 60
 
 
@@ -42,27 +46,39 @@ def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: s
     # dbt takes only ASCII as a block's name. An alias gives the table its real one.
     name = table_name if table_name.isascii() else f"{re.sub('[^A-Za-z0-9_]', '', stem)}{_hash(stem)}_snapshot"
     name = re.sub(r"^(?=\d)", "_", name)
-    defaults = {k: v for _, level in project.snapshot_defaults(folder, table_name, name) for k, v in level.items()}
+    defaults = {k: v for _, level in project.defaults("snapshot", folder, table_name, name) for k, v in level.items()}
     enabled = _enabled(table.setting("enabled"))
     config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(table, choice, defaults)
-    body = re.sub("(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}")
-    entry = {"name": name, "description": _doc("snapshot_table"), "data_tests": ["snapshot_is_sound"]}
-    snapshots, models = project.folders("snapshot")[0] / folder, project.folders("model")[0] / "history" / folder
+    body = re.sub(
+        "(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}{_where(table, choice)}"
+    )
+    entry: dict[str, Any] = {"name": name, "description": _doc("snapshot_table"), "data_tests": ["snapshot_is_sound"]}
+    if tagged := [
+        (column, tags) for column, tags in table.policy_tags.items() if column.split(".")[0] not in choice.excluded
+    ]:
+        entry["columns"] = [{"name": _stored_name(column), "policy_tags": tags} for column, tags in tagged]
+        # dbt sets a column's tags together with its description.
+        if not section(defaults, "persist_docs").get("columns"):
+            entry["config"] = {"persist_docs": {"columns": True}}
+    snapshots = project.folders("snapshot")[0] / on_disk(folder)
+    models = project.folders("model")[0] / "history" / on_disk(folder)
     files = {
-        snapshots / f"{table_name}.sql": f"{{% snapshot {name} %}}\n\n{body}\n\n{{% endsnapshot %}}\n",
-        snapshots / f"{table_name}.yml": dump({"snapshots": [entry]}),
+        snapshots / on_disk(f"{table_name}.sql"): f"{{% snapshot {name} %}}\n\n{body}\n\n{{% endsnapshot %}}\n",
+        snapshots / on_disk(f"{table_name}.yml"): dump({"snapshots": [entry]}),
     }
 
     taken = {column.lower() for column in table.column_types}
     prefixes = ("snapshot_" * times for times in count())
-    prefix = next(p for p in prefixes if taken.isdisjoint(p + column for column in _VIEW_COLUMNS["history"]))
+    prefix = next(p for p in prefixes if taken.isdisjoint(p + column for column in VIEW_COLUMNS["history"]))
     views = []
-    for view, added in _VIEW_COLUMNS.items():
+    for view, added in VIEW_COLUMNS.items():
         call = _call(f"snapshot_{view}", name, **({"prefix": prefix} if prefix else {}))
-        files[models / f"{stem}_{view}.sql"] = (f"{_call('config', **enabled)}\n\n" if enabled else "") + f"{call}\n"
+        files[models / on_disk(f"{stem}_{view}.sql")] = (
+            f"{_call('config', **enabled)}\n\n" if enabled else ""
+        ) + f"{call}\n"
         columns = [{"name": prefix + column, "description": _doc(f"history_{column}")} for column in added]
         views.append({"name": f"{stem}_{view}", "description": _doc(f"{view}_view"), "columns": columns})
-    return files | {models / f"{stem}.yml": dump({"models": views})}
+    return files | {models / on_disk(f"{stem}.yml"): dump({"models": views})}
 
 
 def _config(table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,22 +89,26 @@ def _config(table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> 
         "updated_at": _config_name(choice.updated_at) if choice.updated_at else "",
     }
     if choice.strategy == "check":
-        compared = [_config_name(name) for name in table.column_types if name not in choice.hashed + choice.key]
-        wanted["check_cols"] = [*compared, _HASH_COLUMN] if choice.hashed else "all"
+        wanted["check_cols"] = "all"
     config = {name: value for name, value in wanted.items() if value != (defaults.get(name) or "")}
 
-    # An adopted project may have no defaults on this folder.
-    if not {"schema", "dataset", "target_schema"} & defaults.keys():
+    # An adopted project may have no defaults on this folder, or those of an older dbt.
+    config |= {name: None for name in _LEGACY_SETTINGS if defaults.get(name) is not None}
+    if not {"schema", "dataset"} & defaults.keys():
         config["schema"] = "snapshots"
-    if not {"hard_deletes", "invalidate_hard_deletes"} & defaults.keys():
+    if "hard_deletes" not in defaults or (choice.deleted_when and defaults["hard_deletes"] == "ignore"):
         config["hard_deletes"] = "invalidate"
     if "snapshot_guard" not in str(defaults):
         config["pre_hook"] = "{{ snapshot_guard() }}"
-    return config | {"tags": table.source}
+    meta: dict[str, Any] = {"stock_snapshot": False} if section(defaults, "meta").get("stock_snapshot") else {}
+    meta |= {"max_deleted_share": section(defaults, "meta").get("max_deleted_share", _MAX_DELETED_SHARE)}
+    meta |= {"ignore_columns": choice.ignored} if choice.ignored else {}
+    return config | {"tags": table.source, "meta": meta}
 
 
 def _select(table: SourceTable, choice: Choice) -> str:
-    renamed = {name: _sql_name(name) for name in table.column_types if _stored_name(name) != name}
+    stored = (name for name in table.column_types if name not in choice.excluded)
+    renamed = {name: _sql_name(name) for name in stored if _stored_name(name) != name}
     replaced = ""
     if choice.updated_at and choice.zone:
         converted = f"timestamp({_sql_name(choice.updated_at)}, '{choice.zone}')"
@@ -96,23 +116,40 @@ def _select(table: SourceTable, choice: Choice) -> str:
             renamed[choice.updated_at] = converted
         else:
             replaced = f" replace ({converted} as {_sql_name(choice.updated_at)})"
-    items = ["*" + (f" except ({', '.join(renamed)})" if renamed else "") + replaced]
+    left_out = list(map(_sql_name, [*choice.excluded, *renamed]))
+    listed = (
+        ", ".join(left_out) if len(", ".join(left_out)) < 60 else "\n        " + ",\n        ".join(left_out) + "\n    "
+    )
+    items = ["*" + (f" except ({listed})" if left_out else "") + replaced]
     items += [f"{value} as {_stored_name(name)}" for name, value in renamed.items()]
-    if choice.hashed:
-        texts = ",\n".join(f"        to_json_string({_sql_name(name)})" for name in choice.hashed)
-        note = "-- BigQuery cannot compare these columns, so the snapshot compares their hash."
-        items.append(f"{note}\n    to_hex(md5(concat(\n{texts}\n    ))) as {_HASH_COLUMN}")
     source = _call("source", table.source, table.name)
-    if len(items) > 1:
+    if len(items) > 1 or "\n" in listed:
         return "select\n    " + ",\n    ".join(items) + f"\nfrom {source}"
-    return f"select {items[0]}" + ("\n" if replaced or len(source) > 90 else " ") + f"from {source}"
+    return f"select {items[0]}" + ("\n" if items != ["*"] or len(source) > 90 else " ") + f"from {source}"
+
+
+def _where(table: SourceTable, choice: Choice) -> str:
+    conditions = [f"({as_output(text)}) is not true" for text in choice.deleted_when]
+    note = ""
+    if column := table.partition_filter:
+        note = (
+            "\n-- The table needs a partition filter. Keep every row: one that is filtered out is recorded as deleted."
+        )
+        is_hidden = column.upper() in ("_PARTITIONTIME", "_PARTITIONDATE")
+        name = column.lower() if is_hidden else _sql_name(column)
+        always = f"({name} is null or {name} is not null)"
+        # A sample has no such column.
+        conditions.append(f"{{{{ 'true' if target.name == 'local' else '{always}' }}}}" if is_hidden else always)
+    if len(conditions) > 1:
+        return f"{note}\nwhere\n    " + "\n    and ".join(conditions)
+    return f"{note}\nwhere {conditions[0]}" if conditions else ""
 
 
 def _enabled(setting: object) -> dict[str, Any]:
     """A snapshot of a source that is enabled on some targets must follow it."""
     if expression := re.fullmatch(r"\s*\{\{\s*([^{}]*?)\s*\}\}\s*", str(setting)):
         return {"enabled": _Jinja(expression[1])}
-    return {"enabled": _Jinja("false")} if setting is False else {}
+    return {"enabled": False} if setting is False else {}
 
 
 def _call(macro: str, *values: Any, **keywords: Any) -> str:
@@ -121,11 +158,18 @@ def _call(macro: str, *values: Any, **keywords: Any) -> str:
             items = list(map(written, value))
             is_long = len(", ".join(items)) > 80
             return "[\n        " + ",\n        ".join(items) + "\n    ]" if is_long else f"[{', '.join(items)}]"
-        return value if isinstance(value, _Jinja) else as_string(value)
+        if isinstance(value, dict):
+            pairs = [f"{written(key)}: {written(inner)}" for key, inner in value.items()]
+            return "{\n        " + ",\n        ".join(pairs) + "\n    }" if len(pairs) > 1 else f"{{{pairs[0]}}}"
+        if isinstance(value, str):
+            return value if isinstance(value, _Jinja) else as_string(value)
+        return str(value).lower()
 
     arguments = [*map(written, values), *(f"{name}={written(value)}" for name, value in keywords.items())]
     line = f"{{{{ {macro}({', '.join(arguments)}) }}}}"
-    return line if len(line) <= 105 else f"{{{{ {macro}(\n    " + ",\n    ".join(arguments) + "\n) }}"
+    return (
+        line if len(line) <= 105 and "\n" not in line else f"{{{{ {macro}(\n    " + ",\n    ".join(arguments) + "\n) }}"
+    )
 
 
 def _stored_name(name: str) -> str:
@@ -139,7 +183,11 @@ def _config_name(name: str) -> str:
 
 def _sql_name(name: str) -> str:
     # Of BigQuery's reserved words, none that could name a column has an underscore.
-    return name if re.fullmatch("[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*", name) else as_output(f"`{name}`")
+    return (
+        name
+        if re.fullmatch("[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*", name)
+        else as_output("`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`")
+    )
 
 
 def _doc(block: str) -> str:

@@ -9,7 +9,10 @@ from project_tools.add.yaml_text import extended, unshared
 from project_tools.data_types import declared_type
 from project_tools.dbt_jinja import as_output
 from project_tools.errors import ToolError
-from project_tools.project import Project, file_stem, named
+from project_tools.names import file_stem
+from project_tools.project.entries import meta_of, named, section
+from project_tools.project.files import Project
+from project_tools.project.sources import source_dataset, sources
 
 _Entry = dict[str, Any]
 
@@ -18,9 +21,9 @@ class SourceDraft:
     """The source that stands for a dataset. It may be new, or spread over several files."""
 
     def __init__(self, project: Project, dataset: str, gcp_project: str | None, target: str) -> None:
-        self._project = project
+        self._project, self._context = project, project.context(target)
         self._files: dict[Path, tuple[_Entry, _Entry]] = {}
-        declared = [(path, entry, project.source_dataset(entry, target)) for path, entry in project.sources()]
+        declared = [(path, entry, self._place(entry)) for path, entry in sources(project)]
         found = [(path, entry) for path, entry, place in declared if place == (gcp_project or place[0], dataset)]
         if found:
             # The one that is named after the dataset, if there are several.
@@ -39,11 +42,11 @@ class SourceDraft:
             database = gcp_project or ("{{ var('source_project') }}" if "source_project" in project.vars else None)
             self._entries = [(path, {"name": dataset, **({"database": database} if database else {})})]
             self._draft(path)["sources"] = [*named(self._draft(path), "sources", path), self._entries[0][1]]
-        self.gcp_project = project.source_dataset(self._entries[0][1], target)[0]
+        self.gcp_project = self._place(self._entries[0][1])[0]
 
     def merge(self, tables: Mapping[str, Table]) -> Iterator[str]:
         """Add what is missing, and yield a remark on each difference that is the team's to settle."""
-        render = self._project.render
+        render = self._context.text
         entries = [(path, table) for path, source in self._entries for table in named(source, "tables", path)]
         for path, entry in entries:
             identifier = render(entry.get("identifier") or entry["name"])
@@ -69,6 +72,9 @@ class SourceDraft:
             if old != new
         }
 
+    def _place(self, source: Mapping[str, Any]) -> tuple[str, ...]:
+        return tuple(map(self._context.text, source_dataset(source, self._context)))
+
     def _draft(self, path: Path) -> _Entry:
         if path not in self._files:
             old = self._project.yaml(path) if path.exists() else {}
@@ -78,17 +84,33 @@ class SourceDraft:
     def _merge_table(self, path: Path, entry: _Entry, table: Table) -> Iterator[str]:
         _fill(entry, "description", table.description)
         columns = named(entry, "columns", path)
-        declared = {self._project.render(column["name"]).strip("`").lower(): column for column in columns}
+        declared = {self._context.text(column["name"]).strip("`").lower(): column for column in columns}
         for name, data_type, description in table.columns:
             if (column := declared.pop(name.lower(), None)) is None:
                 columns.append(column := {"name": as_output(name)})
-            if (was := column.get("data_type")) and declared_type(self._project.render(was)) != data_type:
+            if (was := column.get("data_type")) and declared_type(self._context.text(was)) != data_type:
                 yield f"{entry['name']}.{name}: the type is now {data_type}, but is declared as {was}. That is kept."
             _fill(column, "data_type", str(data_type))
             _fill(column, "description", description)
+        for name, tags in table.policy_tags.items():
+            if (
+                column := next((c for c in columns if str(c["name"]).lower() == as_output(name).lower()), None)
+            ) is None:
+                columns.append(column := {"name": as_output(name)})
+            if (was := column.get("policy_tags") or meta_of(column).get("policy_tags")) and was != tags:
+                yield f"{entry['name']}.{name}: the policy tag is now {tags[0]}, but is declared as {was}. That is kept."
+            _fill_meta(column, "policy_tags", tags)
+        _fill_meta(entry, "partition_filter", table.partition_filter)
         entry.update({"columns": columns} if columns else {})
         for name in (column["name"] for key, column in declared.items() if "." not in key):
             yield f"{entry['name']}.{name}: this column was not found. Its entry is kept."
+
+
+def _fill_meta(entry: _Entry, key: str, value: object) -> None:
+    if value and not meta_of(entry).get(key):
+        # dbt refuses a `meta` in both places.
+        holder = entry if section(entry, "meta") else entry.setdefault("config", {})
+        holder["meta"] = section(holder, "meta") | {key: value}
 
 
 def _fill(entry: _Entry, key: str, text: str) -> None:

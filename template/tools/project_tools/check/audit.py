@@ -8,13 +8,7 @@ from datetime import date
 from jinja2 import nodes
 
 from project_tools.check.findings import Finding
-from project_tools.check.sql import AUDIT_ARGUMENTS, SqlFile, audit_arguments, literal
-
-_PLACEHOLDER = re.compile(
-    r"\W*(|todo|tbd|fixme|x{3,}|n/?a|none|null|unknown|author|someone|placeholder|change.?me"
-    r"|(your|my)?.?(user.?)?name(.?here)?|未定|不明|名前|氏名|作成者|更新者)\W*|<[^<>@]*>",
-    re.IGNORECASE,
-)
+from project_tools.project.sql_file import AUDIT_ARGUMENTS, SqlFile, audit_arguments, is_author, literal
 
 
 def parse_date(text: str | None) -> date | None:
@@ -23,10 +17,6 @@ def parse_date(text: str | None) -> date | None:
         with suppress(ValueError):
             return date(*map(int, parts.groups()))
     return None
-
-
-def is_author(text: str | None) -> bool:
-    return text is not None and not _PLACEHOLDER.fullmatch(text.strip())
 
 
 def check_audit(model: SqlFile, today: date) -> Iterator[Finding]:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import click
 
-from project_tools.check.git import change_since
-from project_tools.check.review import Review
+from project_tools.check.fixing import stamped_models
+from project_tools.check.review import review
+from project_tools.check.scope import Scope
 from project_tools.errors import ToolError
-from project_tools.project import Project
+from project_tools.git import change_since
+from project_tools.project.files import Project
 from project_tools.saving import save_files
 
 
@@ -31,16 +33,18 @@ def main(paths: tuple[Path, ...], base: str | None, fix: bool, style: str) -> No
             raise ToolError(f"{path} is outside the project in {project.root}. Run this from that path's own project.")
     if base == "":
         raise ToolError("--base is empty. Name a branch or a commit, such as origin/main.")
-    review = Review(project, wanted, change_since(project.root, base) if base or fix else None)
+    if isinstance(change := change_since(project.root, base) if base or fix else None, str):
+        click.echo(change, err=True)
+    scope = Scope(project, wanted, None if isinstance(change, str) else change)
     if fix:
-        save_files(stamped := review.stamped_models())
+        save_files(stamped := stamped_models(scope))
         for path in stamped:
             click.echo(f"Stamped {os.path.relpath(path)}", err=True)
 
-    findings = review.findings()
+    findings = review(scope)
     for finding in findings:
         line = finding.as_github() if style == "github" else finding.as_text()
         # As bytes, because the locale's encoding may lack a character of the user's.
         click.echo(line.encode("utf-8", "surrogateescape"))
-    click.echo(f"Models: {len(review.models)}. Findings: {len(findings)}.", err=True)
+    click.echo(f"Models: {len(scope.models)}. Findings: {len(findings)}.", err=True)
     sys.exit(1 if findings else 0)

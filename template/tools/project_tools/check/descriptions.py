@@ -1,30 +1,36 @@
 """The rule about descriptions that BigQuery would refuse."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from project_tools.check.findings import Finding, line_of
+from project_tools.check.findings import Finding, line_of, unreadable
 from project_tools.errors import FileError
-from project_tools.project import Project, named
+from project_tools.project.entries import named
+from project_tools.project.files import Project
 
 _LIMITS = {"table": 16_384, "column": 1_024}
 _DOC_BLOCK = re.compile(r"\{%-?\s*docs\s+(\w+)\s*-?%\}(.*?)\{%-?\s*enddocs", re.DOTALL)
 _DOC_CALL = re.compile(r"""\{\{-?\s*doc\([^()]*?['"](\w+)['"]\s*\)\s*-?\}\}""")
 
 
-def doc_blocks(project: Project) -> dict[str, str]:
+def check_properties(project: Project, is_wanted: Callable[[Path], bool]) -> Iterator[Finding]:
     kinds = ["docs"] if "docs-paths" in project.config else ["model", "snapshot", "seed", "macro", "test"]
+    documents = [path for kind in kinds for path in project.files(kind, ".md")]
+    properties = [path for kind in ("model", "snapshot", "seed") for path in project.files(kind, ".yml", ".yaml")]
     blocks: dict[str, str] = {}
-    for path in (path for kind in kinds for path in project.files(kind, ".md")):
-        with suppress(FileError):
-            blocks.update(_DOC_BLOCK.findall(project.text(path).replace("\r\n", "\n")))
-    return blocks
+    for path in [*documents, *filter(is_wanted, properties)]:
+        try:
+            if path.suffix.lower() == ".md":
+                blocks.update(_DOC_BLOCK.findall(project.text(path).replace("\r\n", "\n")))
+            else:
+                yield from _long_descriptions(project, path, blocks)
+        except FileError as error:
+            yield unreadable(error)
 
 
-def check_descriptions(project: Project, path: Path, blocks: Mapping[str, str]) -> Iterator[Finding]:
+def _long_descriptions(project: Project, path: Path, blocks: Mapping[str, str]) -> Iterator[Finding]:
     properties = project.yaml(path)
     for section in ("models", "snapshots", "seeds"):
         for table in named(properties, section, path):

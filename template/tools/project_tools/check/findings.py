@@ -1,14 +1,11 @@
-"""What dbt-check reports, how it is shown, and how a comment waives it."""
+"""What dbt-check reports, and how it is shown."""
 
 import os
 import re
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-_RULES_ABOUT_A_CHANGE = ("stale-stamp", "changed-origin", "history-break")
-_COMMENT_OR_STRING = re.compile(r"""(\{#(?s:.*?)#\}|/\*(?s:.*?)\*/|(?:--|#).*)|'[^'\n]*'|"[^"\n]*\"""")
-_WAIVER = re.compile(r"dbt-check:\s*allow\s+([a-z-]+(?:\s*,\s*[a-z-]+)*).*")
+from project_tools.errors import FileError
 
 
 class Finding(NamedTuple):
@@ -24,10 +21,9 @@ class Finding(NamedTuple):
         path = _escaped(_relative(self.path, os.environ.get("GITHUB_WORKSPACE", os.curdir)), "%\r\n:,")
         return f"::error file={path},line={self.line},title={self.rule}::" + _escaped(self.message, "%\r\n")
 
-    def is_waived(self, text: str, text_before: str) -> bool:
-        """A rule about a change yields only to a comment that the change adds or rewords."""
-        waivers = _waivers(text) - _waivers(text_before if self.rule in _RULES_ABOUT_A_CHANGE else "")
-        return any(rule == self.rule for rule, _ in waivers)
+
+def unreadable(error: FileError) -> Finding:
+    return Finding(error.path, error.line, "unreadable", f"{error.path.name} {error.problem}")
 
 
 def line_of(text: str, *words: object) -> int:
@@ -39,15 +35,6 @@ def line_of(text: str, *words: object) -> int:
         if found := re.compile(pattern).search(text, position):
             position = found.end()
     return text.count("\n", 0, position) + 1
-
-
-def _waivers(text: str) -> Counter[tuple[str, str]]:
-    comments = "\n".join(_COMMENT_OR_STRING.findall(text)) if "dbt-check" in text else ""
-    return Counter(
-        (rule.strip(), " ".join(re.findall(r"\w+", waiver[0])))
-        for waiver in _WAIVER.finditer(comments)
-        for rule in waiver[1].split(",")
-    )
 
 
 def _relative(path: Path, start: str) -> str:

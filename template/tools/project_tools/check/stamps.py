@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from pathlib import Path
 
-from project_tools.check.audit import is_author, parse_date
+from project_tools.check.audit import parse_date
 from project_tools.check.findings import Finding
-from project_tools.check.git import Change, Step
-from project_tools.check.sql import SqlFile, audit_arguments, literal, read_or_none
+from project_tools.git import Change, Step
+from project_tools.project.sql_file import SqlFile, audit_arguments, is_author, literal, read_or_none
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def model_changes(change: Change, zone: tzinfo, is_model: Callable[[Path], bool]
         origin = {name: literal(arguments.get(name)) for name in ("created_by", "created_date")}
         # A change that no commit of its own made came with a merge, after the last of them.
         day = days.get(new.path, day_of(change.steps[-2:][0]))
-        is_same = old and old.meaning == new.meaning
+        is_same = old and old.meaning in (new.meaning, new.meaning_before_audit)
         changes[new.path] = ModelChange((old or new).path, origin, None if is_same else day)
     return changes
 
@@ -55,7 +55,7 @@ def check_stamp(model: SqlFile, change: ModelChange) -> Iterator[Finding]:
             )
             yield Finding(model.path, arguments["updated_date"].lineno, "stale-stamp", message)
 
-    # Mending a value that was itself a finding is no change of origin.
+    # Correcting a value that was itself a finding is no change of origin.
     arguments = audit_arguments(model.audit_calls[0]) if model.audit_calls else {}
     readers: dict[str, Callable[[str | None], object]] = {
         "created_by": lambda text: is_author(text) and text,

@@ -6,7 +6,8 @@ from typing import Any
 import yaml
 
 from project_tools.errors import ToolError
-from project_tools.project import Project, named
+from project_tools.project.entries import named
+from project_tools.project.files import Project
 
 BIGQUERY_ONLY = "bigquery_only"
 _SELECTING = {"build", "compile", "freshness", "generate", "list", "ls", "run", "seed", "snapshot", "test"}
@@ -55,7 +56,7 @@ def option(arguments: Sequence[str], *names: str) -> str | None:
 def _default_selector(project: Project) -> str | None:
     path = project.root / "selectors.yml"
     selectors = named(project.yaml(path), "selectors", path) if path.exists() else []
-    return next((s["name"] for s in selectors if project.render(s.get("default")).lower() == "true"), None)
+    return next((s["name"] for s in selectors if project.context().text(s.get("default")).lower() == "true"), None)
 
 
 def _uses_tag(project: Project) -> bool:

@@ -22,7 +22,7 @@ from project_tools.local import arguments as dbt_arguments
 from project_tools.local.samples import load_samples
 from project_tools.local.values import convert
 from project_tools.local.warehouse import Warehouse
-from project_tools.project import Project
+from project_tools.project.files import Project
 
 _STATE_FOLDER = ".dbt-local"
 _INTERRUPTED = 130
@@ -95,7 +95,7 @@ def _reset(project: Project) -> None:
 
 def _run_with_warehouse(command: Sequence[str], project: Project, now: datetime | None, is_lax: bool) -> int:
     with _sole_use(project), Warehouse(project.root / _STATE_FOLDER / "data", now, is_lax=is_lax) as warehouse:
-        load_samples(project, warehouse)
+        load_samples(project, warehouse, partial(click.echo, err=True))
         exit_code = _run(command, _environment(project, warehouse.endpoint) | {"DBT_LOCAL_NOW": str(now or "")})
     if doubts := warehouse.backend.doubts:
         reasons = "".join(f"\n  {node}: {reason:.150}" for node, reason in sorted(doubts.items()))

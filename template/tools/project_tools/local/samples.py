@@ -1,58 +1,68 @@
 """Fills the local warehouse's source tables from samples/."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-import click
-
+from project_tools.csv_header import name_key
 from project_tools.data_types import DataType, declared_type
 from project_tools.errors import FileError, ToolError
 from project_tools.local.arguments import BIGQUERY_ONLY
 from project_tools.local.values import convert
 from project_tools.local.warehouse import TableId, Warehouse, stand_in
-from project_tools.project import Project, SourceTable, file_stem, section
-from project_tools.csv_header import name_key
+from project_tools.names import as_typed, file_stem
+from project_tools.project.context import Context
+from project_tools.project.entries import section
+from project_tools.project.files import Project
+from project_tools.project.sources import SourceTable, source_tables
 from project_tools.tabular import file_bytes, read_table
 
 MOST_ROWS = 100_000
+Say = Callable[[str], None]
 
 
-def load_samples(project: Project, warehouse: Warehouse) -> None:
+def load_samples(project: Project, warehouse: Warehouse, say: Say) -> None:
     if not project.output("local"):
         raise ToolError(f"{project.root / 'profiles.yml'} has no target `local`. Add the template's to your profile.")
-    tables = list(project.source_tables())
-    files = _sample_files(project.root / "samples", tables)
+    context, tables = project.context("local"), list(source_tables(project))
+    files = _sample_files(project.root / "samples", tables, say)
+    seeds = {as_typed(path.stem) for path in project.files("seed", ".csv")}
     # Where two sources name one table, the one with a sample comes last, and so wins.
     wanted = {
-        TableId(
-            *project.source_dataset(table.source_declared, "local"),
-            project.render(table.declared.get("identifier") or table.name),
-        ): table
+        TableId(*map(context.text, table.place(context))): table
         for table in sorted(tables, key=lambda table: (table.source, table.name) in files)
-        if _is_local(project, table)
+        if _is_local(context, table)
     }
     stored = warehouse.fingerprints()
-    for table_id, table in wanted.items():
-        path = files.get((table.source, table.name))
+    for id, table in wanted.items():
+        path, label = files.get((table.source, table.name)), f"{table.source}.{table.name}"
+        if not path and id.table in seeds and not any(table.column_types.values()):
+            warehouse.fill_from_seed(id)
+            warehouse.advise_if_absent(id, f"A seed fills the source {label}. Run `dbt-local seed` first.")
+            continue
+        warehouse.advise_if_absent(
+            id,
+            f"The source {label} has no local table. Save some rows as samples/{table.source}/{table.name}.csv, "
+            f"or declare its columns with `dbt-add source {id.dataset}`.",
+        )
         fingerprint = hashlib.sha256(
             ascii(table.column_types).encode() + (file_bytes(path) if path else b"")
         ).hexdigest()
         # A table that dbt built has no fingerprint, and is not to be emptied.
-        if stored.get(table_id, "") != fingerprint and (path or stored.get(table_id, "") is not None):
-            columns, rows = _contents(table, path)
+        if stored.get(id, "") != fingerprint and (path or stored.get(id, "") is not None):
+            columns, rows = _contents(table, path, say)
             if columns:
-                warehouse.replace_table(table_id, columns, rows, fingerprint)
+                warehouse.replace_table(id, columns, rows, fingerprint)
 
 
-def _is_local(project: Project, table: SourceTable) -> bool:
+def _is_local(context: Context, table: SourceTable) -> bool:
     tags = [
         section(entry, "config").get("tags") or entry.get("tags") for entry in (table.source_declared, table.declared)
     ]
-    return project.render(table.setting("enabled")).lower() != "false" and BIGQUERY_ONLY not in str(tags)
+    return context.text(table.setting("enabled")).lower() != "false" and BIGQUERY_ONLY not in str(tags)
 
 
-def _sample_files(folder: Path, tables: Sequence[SourceTable]) -> dict[tuple[str, str], Path]:
+def _sample_files(folder: Path, tables: Sequence[SourceTable], say: Say) -> dict[tuple[str, str], Path]:
     def key(source: str, table: str) -> tuple[str, ...]:
         return tuple(file_stem(name_key(name)) for name in (source, table))
 
@@ -60,25 +70,27 @@ def _sample_files(folder: Path, tables: Sequence[SourceTable]) -> dict[tuple[str
     alike = {key(*names): names for names in exact}
     files: dict[tuple[str, str], Path] = {}
     for path in sorted(folder.rglob("[!.~]*.*")):
-        given = (path.parent.name, path.stem)
+        given = (as_typed(path.parent.name), as_typed(path.stem))
         names = given if given in exact else alike.get(key(*given))
         if names and path.suffix.lower() in (".csv", ".tsv", ".txt"):
             if files.setdefault(names, path) != path:
                 raise FileError(path, f"and {files[names].name} are both samples of {'.'.join(names)}. Delete one.")
         elif path.suffix.lower() != ".md":
-            _note(path, "not loaded. A sample is samples/<source>/<table>.csv, for a table in a sources.yml.")
+            say(f"{path}: not loaded. A sample is samples/<source>/<table>.csv, for a table in a sources.yml.")
     return files
 
 
-def _contents(table: SourceTable, path: Path | None) -> tuple[dict[str, DataType], Iterable[list[object]]]:
+def _contents(table: SourceTable, path: Path | None, say: Say) -> tuple[dict[str, DataType], Iterable[list[object]]]:
     columns = {name: _local_type(text) for name, text in table.column_types.items()}
     for name, text in table.column_types.items():
         if columns[name] != declared_type(text) and (text or path):
-            _note(table.path, f"locally, {table.name}.{name} is {columns[name]} in place of {text or 'no data_type'}.")
+            say(f"{table.path}: locally, {table.name}.{name} is {columns[name]} in place of {text or 'no data_type'}.")
     if path is None:
         return columns, []
 
-    header, rows, delimiter = read_table(path, columns, MOST_ROWS)
+    header, rows, delimiter, remark = read_table(path, columns, MOST_ROWS)
+    if remark:
+        say(f"{path}: {remark}")
     absent, undeclared = (
         [name for name in columns if name not in header],
         [name for name in header if name not in columns],
@@ -89,9 +101,9 @@ def _contents(table: SourceTable, path: Path | None) -> tuple[dict[str, DataType
         )
         raise FileError(path, f"{problem} Correct the header, or the declaration.")
     if header and absent:
-        _note(path, f"these columns are absent, so they are null: {', '.join(absent)}")
+        say(f"{path}: these columns are absent, so they are null: {', '.join(absent)}")
     if undeclared:
-        _note(path, f"these columns are not declared, so they are text: {', '.join(undeclared)}")
+        say(f"{path}: these columns are not declared, so they are text: {', '.join(undeclared)}")
     columns |= dict.fromkeys(undeclared, DataType("string"))
     # Where semicolons separate cells, a comma is a decimal point.
     stored = {name: stand_in(data_type) for name, data_type in columns.items()}
@@ -120,7 +132,3 @@ def _row(
             problem = f"row {number}, column {name}: {cells[name]!r:.100} is no {data_type.kind.upper()}."
             raise FileError(path, f"{problem} Write {error}.") from error
     return row
-
-
-def _note(path: Path, message: str) -> None:
-    click.echo(f"{path}: {message}", err=True)

@@ -16,8 +16,8 @@ from project_tools.data_types import DataType, field_type
 from project_tools.local.warehouse import changes, definitions, seeds
 from project_tools.local.warehouse.emulator import Emulator, Outcome
 from project_tools.local.warehouse.errors import AlreadyExists, Rejected, Unsupported
-from project_tools.local.warehouse.reference import Google
 from project_tools.local.warehouse.queries import Request
+from project_tools.local.warehouse.reference import Google
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import Rows, Table, TableId
 
@@ -31,6 +31,7 @@ class Backend:
         self._emulator, self._google, self._lock = emulator, google, threading.Lock()
         self.now, self.is_lax = now, is_lax
         self.doubts: dict[str, str] = {}
+        self.seed_copies: list[TableId] = []
 
     def warm_up(self) -> None:
         with self._request("", "") as request:
@@ -50,7 +51,10 @@ class Backend:
 
     def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None:
         with self._request(id.table, id.project) as request:
-            seeds.load(request, id, settings, data)
+            seed = seeds.load(request, id, settings, data)
+            for copy in (copy for copy in self.seed_copies if copy.table == id.table and copy != id):
+                self._emulator.create_dataset(copy.project, copy.dataset)
+                definitions.save(request, copy, seed.resource, [seed.rows])
 
     def replace_table(self, id: TableId, resource: dict[str, Any], parts: Iterable[Rows]) -> None:
         with self._request(id.table, id.project) as request:

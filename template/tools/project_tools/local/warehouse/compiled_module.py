@@ -51,7 +51,8 @@ def _with_progress(label: str, work: Callable[[], None]) -> None:
 
     def run() -> None:
         try:
-            done.set_result(work())
+            work()
+            done.set_result(None)
         except Exception as error:
             done.set_exception(error)
 

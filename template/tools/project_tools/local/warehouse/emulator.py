@@ -19,12 +19,13 @@ from crucible.engine import Column, CrucibleError, Engine, ErrorKind, ExecContex
 from crucible.engine.catalog import Catalog
 from crucible.engine.errors import from_duckdb
 from crucible.engine.types import parse_type
-from crucible.server.bigquery import app, encoding
+from crucible.server.bigquery import app, encoding, errors, jobs
 from sqlglot import exp
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from project_tools.data_types import DataType, as_field
 from project_tools.local.warehouse.errors import AlreadyExists, NotFound, Rejected, Unsupported
@@ -44,7 +45,7 @@ from project_tools.local.warehouse.tables import (
 MOST_SECONDS = 60
 Resolve = Callable[[tuple[str, ...]], Table]
 _KINDS: dict[type[Rejected], ErrorKind] = {NotFound: ErrorKind.NOT_FOUND, AlreadyExists: ErrorKind.ALREADY_EXISTS}
-_CLOCKS = {exp.CurrentDate: "date", exp.CurrentDatetime: "datetime", exp.CurrentTime: "time"}
+_CLOCKS: dict[type, str] = {exp.CurrentDate: "date", exp.CurrentDatetime: "datetime", exp.CurrentTime: "time"}
 
 
 class Outcome(NamedTuple):
@@ -81,7 +82,7 @@ class Emulator(Engine):
 
     def application(self, backend: Backend) -> Starlette:
         server = _Server(self, backend)
-        return Starlette(routes=[*server.routes(), app.Route("/{path:path}", server.not_implemented, methods=_METHODS)])
+        return Starlette(routes=[*server.routes(), Route("/{path:path}", server.not_implemented, methods=_METHODS)])
 
     def datasets(self, project: str) -> list[str]:
         return self._context().catalog.schemas(project)
@@ -153,7 +154,7 @@ class _Catalog(Catalog):
 
     def table(self, catalog: str, schema: str, name: str) -> TableInfo | None:
         table = self._engine.tables.get(TableId(catalog, schema, name))
-        return table and TableInfo(*table.id, "view" if table.is_view else "table", _columns(table.columns))
+        return TableInfo(*table.id, "view" if table.is_view else "table", _columns(table.columns)) if table else None
 
     def tables(self, catalog: str, schema: str) -> list[TableInfo]:
         return [TableInfo(*table.id, "table", []) for table in self._engine.tables.within(catalog, schema)]
@@ -179,7 +180,7 @@ class _Server(app.BigQueryServer):
 
     async def tables_get(self, request: Request) -> Response:
         place, body = request.path_params, await request.json() if await request.body() else {}
-        if place["dataset"] == app.ANONYMOUS_DATASET:
+        if place["dataset"] == jobs.ANONYMOUS_DATASET:
             return await super().tables_get(request)
         id = TableId(
             place["project"], place["dataset"], place.get("table") or body.get("tableReference", {}).get("tableId", "")
@@ -188,7 +189,7 @@ class _Server(app.BigQueryServer):
             with _as_the_emulators():
                 return JSONResponse(await run_in_threadpool(self._backend.on_table, request.method, id, body))
         except CrucibleError as error:
-            return app.http_error(error)
+            return errors.http_error(error)
 
     tables_list = tables_insert = tables_patch = tables_delete = tables_get
 
@@ -255,4 +256,4 @@ translate.schema_for = lambda infos: _schema_for(
     [replace(info, columns=[replace(c, name=f"`{c.name}`") for c in info.columns]) for info in infos]
 )
 # A result names its columns' real types, and not those that stand in for them.
-encoding.schema_field = lambda name, kind, **more: kind.meta.get("field") or _schema_field(name, kind, **more)  # type: ignore[assignment, misc]
+encoding.schema_field = lambda name, kind, **more: kind.meta.get("field") or _schema_field(name, kind, **more)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import wasmtime
-from zetasql.wasi import get_wasm_path
+from zetasql.wasi import get_wasm_path  # type: ignore[import-untyped]
 
 MODULE = get_wasm_path()
 INVALID_ARGUMENT, ABORTED, OUT_OF_RANGE = 3, 10, 11
@@ -106,7 +106,7 @@ def _serve(compiled: str) -> None:
     exports: Any = linker.instantiate(store, wasmtime.Module.deserialize_file(engine, compiled)).exports(store)
     exports["_initialize"](store)
     allocate, free, size = exports["wasm_malloc"], exports["wasm_free"], exports["wasm_malloc"](store, 4)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         name, request, seconds, clock_ns = pickle.load(sys.stdin.buffer)
         (deadline := threading.Timer(seconds, os._exit, [_OUT_OF_TIME])).start()
         ctypes.memmove(at(given := allocate(store, len(request))), request, len(request))

@@ -40,7 +40,9 @@ def view(emulator: Emulator, project: str, name: str) -> Rows | None:
     place = (place or [project]) if is_whole else [project, *place][-2:]
     if not is_whole and place[1] not in emulator.datasets(place[0]):
         raise NotFound(f"Not found: Dataset {':'.join(place)}")
-    rows = [(place[0], dataset) for dataset in emulator.datasets(place[0])] if kind == "SCHEMATA" else []
+    rows: list[tuple[object, ...]] = (
+        [(place[0], dataset) for dataset in emulator.datasets(place[0])] if kind == "SCHEMATA" else []
+    )
     rows += [(*table.id, *row) for table in emulator.tables.within(*place) for row in _rows(kind, table)]
     columns = {name: parse_type(text or "string") for name, text in _COLUMN.findall(_COLUMNS[kind])}
     return from_cells(columns, [[None if cell is None else str(cell) for cell in row] for row in rows])

@@ -1,10 +1,10 @@
 """Checks one request's statements, and finds who answers each query: Google's evaluator, or else the emulator."""
 
 from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
+from typing import Any
 
 from project_tools.local.warehouse import information_schema, wire
 from project_tools.local.warehouse.emulator import Emulator

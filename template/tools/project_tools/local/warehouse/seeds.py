@@ -8,12 +8,12 @@ from project_tools.local.values import convert
 from project_tools.local.warehouse.definitions import save
 from project_tools.local.warehouse.errors import Rejected, Unsupported
 from project_tools.local.warehouse.queries import Request
-from project_tools.local.warehouse.tables import TableId, evaluated_type, from_cells
+from project_tools.local.warehouse.tables import Table, TableId, evaluated_type, from_cells
 
 _READERS = {"bytes": "from_base64({})", "json": "parse_json({})"}
 
 
-def load(request: Request, id: TableId, settings: dict[str, Any], data: bytes) -> None:
+def load(request: Request, id: TableId, settings: dict[str, Any], data: bytes) -> Table:
     import pyarrow  # type: ignore[import-untyped]
     from pyarrow import csv
 
@@ -50,7 +50,7 @@ def load(request: Request, id: TableId, settings: dict[str, Any], data: bytes) -
         for name, kind in zip(texts, columns.values(), strict=True)
     )
     rows = request.rows(f"select {', '.join(values)} from `{'.'.join(loaded.id)}`", lambda: columns)
-    save(
+    return save(
         request, id, {"type": "TABLE", "schema": {"fields": [as_field(*column) for column in columns.items()]}}, [rows]
     )
 

@@ -16,8 +16,8 @@ from project_tools.local.warehouse.backend import LIMIT, Backend
 from project_tools.local.warehouse.compiled_module import compiled_module
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import Rejected
-from project_tools.local.warehouse.reference import Google
 from project_tools.local.warehouse.googlesql import Service
+from project_tools.local.warehouse.reference import Google
 from project_tools.local.warehouse.tables import Columns, Rows, TableId, from_cells, new_resource, stand_in
 
 _CHARACTERS_AT_ONCE = 4_000_000
@@ -59,6 +59,7 @@ class Warehouse:
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._warm_up = threading.Thread(target=self.backend.warm_up, daemon=True)
         self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self._advice = dict(_ADVICE)
         self.advice: set[str] = set()
 
     def __enter__(self) -> "Warehouse":
@@ -89,6 +90,14 @@ class Warehouse:
             advice = "\nCheck its declaration, or tag it bigquery_only." * ("disk" not in str(error))
             raise ToolError(f"The local warehouse cannot hold {'.'.join(table)}: {error}{advice}") from error
 
+    def fill_from_seed(self, table: TableId) -> None:
+        """A seed of this table's name fills it too, wherever the project's seeds go on this target."""
+        self.backend.seed_copies.append(table)
+
+    def advise_if_absent(self, table: TableId, advice: str) -> None:
+        self._advice[f"Not found: Table {table} "] = advice
+        self._advice.setdefault(f"Not found: Dataset {table.project}:{table.dataset} ", advice)
+
     def fingerprints(self) -> dict[TableId, str | None]:
         """For every table, what `replace_table` was last given, or None if something else made it."""
         return {table.id: table.resource.get("fingerprint") for table in self._emulator.tables.within()}
@@ -103,7 +112,7 @@ class Warehouse:
         async def watch(message: Message) -> None:
             if b'"errors":' in (body := message.get("body", b"")):
                 errors = body[body.rindex(b'"errors":') :]
-                self.advice.update([advice for text, advice in _ADVICE.items() if text.encode() in errors][:1])
+                self.advice.update([advice for text, advice in self._advice.items() if text.encode() in errors][:1])
             await send(message)
 
         # dbt first lists the datasets, which leaves time for this.

@@ -1,8 +1,7 @@
-"""Reads a dbt project's settings and sources from its files, without starting dbt."""
+"""Finds a project, and reads its files and settings."""
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,29 +12,14 @@ from zoneinfo import ZoneInfo
 
 import yaml
 from dotenv import load_dotenv
-from jinja2 import StrictUndefined, TemplateError
+from jinja2 import nodes
 from pathspec import GitIgnoreSpec
 
-from project_tools.dbt_jinja import JINJA
+from project_tools.dbt_jinja import parse
 from project_tools.errors import FileError, ToolError
-
-_JINJA = JINJA.overlay(undefined=StrictUndefined)
-
-
-@dataclass(frozen=True)
-class SourceTable:
-    """A table of a source. `declared` and `source_declared` are its YAML and its source's, not rendered."""
-
-    path: Path
-    source: str
-    name: str
-    source_declared: Mapping[str, Any]
-    declared: Mapping[str, Any]
-    column_types: dict[str, str | None]
-
-    def setting(self, key: str) -> Any:
-        """The table's own config, else its source's."""
-        return section(self.declared, "config").get(key, section(self.source_declared, "config").get(key))
+from project_tools.names import on_disk
+from project_tools.project.context import Context
+from project_tools.project.entries import section
 
 
 @dataclass
@@ -49,9 +33,6 @@ class Project:
     @classmethod
     def find(cls) -> "Project":
         """The project around the working folder. Every command starts with this."""
-        # File names from git are UTF-8. Only on Windows does Python read them so in every locale.
-        if os.name == "posix" and sys.getfilesystemencoding() != "utf-8":
-            os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
         start = Path.cwd().resolve()
         for folder in (start, *start.parents):
             if (folder / "dbt_project.yml").is_file():
@@ -74,13 +55,21 @@ class Project:
         path = self.root / "profiles.yml"
         return section(self.yaml(path) if self.has(path) else {}, self.config.get("profile"))
 
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return time_zone(self._bare_context.text(self.vars.get("local_time_zone", "UTC")), "The var local_time_zone")
+
     def output(self, target: str) -> dict[str, Any]:
         """A target's settings, not rendered."""
         return section(self.profile, "outputs", target)
 
-    def snapshot_defaults(self, *steps: str) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
-        """The settings on the way to a snapshot in dbt_project.yml, outermost first, each with its path of keys."""
-        keys = ("snapshots", str(self.config.get("name")), *steps)
+    def context(self, target: str = "local", environment: Mapping[str, str] = os.environ) -> Context:
+        name = str(self.config.get("name"))
+        return Context(target, self.output(target), self.vars, name, environment, self._find_macro)
+
+    def defaults(self, kind: str, *steps: str) -> Iterator[tuple[tuple[str, ...], dict[str, Any]]]:
+        """The settings on the way to a node in dbt_project.yml, outermost first, each with its path of keys."""
+        keys = (f"{kind}s", str(self.config.get("name")), *steps)
         for depth in range(1, len(keys) + 1):
             settings = {str(key): value for key, value in section(self.config, *keys[:depth]).items()}
             yield (
@@ -88,7 +77,7 @@ class Project:
                 {
                     key.removeprefix("+"): value
                     for key, value in settings.items()
-                    if key.startswith("+") or not isinstance(value, dict)
+                    if key.startswith("+") or key == "meta" or not isinstance(value, dict)
                 },
             )
 
@@ -97,7 +86,7 @@ class Project:
         names = self.config.get(f"{kind}-paths", [f"{kind}s"])
         if not isinstance(names, list):
             raise FileError(self.root / "dbt_project.yml", f"{kind}-paths is {names!r}. Make it a list: [{kind}s]")
-        return [Path(os.path.normpath(self.root / self.render(name))) for name in names]
+        return [Path(os.path.normpath(self.root / on_disk(self._bare_context.text(name)))) for name in names]
 
     def files(self, kind: str, *suffixes: str) -> list[Path]:
         """The files of a kind that dbt would read."""
@@ -115,32 +104,14 @@ class Project:
             found = {path for path in found if not ignored.match_file(os.path.relpath(path, self.root))}
         return sorted(found, key=str)
 
-    def sources(self) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-        for path in self.files("model", ".yml", ".yaml"):
-            # Most YAML files describe models; looking is far cheaper than parsing.
-            if "sources" in self.text(path):
-                yield from ((path, source) for source in named(self.yaml(path), "sources", path))
-
-    def source_tables(self) -> Iterator[SourceTable]:
-        for path, source in self.sources():
-            for table in named(source, "tables", path):
-                columns = named(table, "columns", path)
-                # A dotted name describes a field of a STRUCT.
-                types = {self.render(c["name"]): c.get("data_type") for c in columns if "." not in str(c["name"])}
-                yield SourceTable(path, self.render(source["name"]), self.render(table["name"]), source, table, types)
-
-    def source_dataset(self, source: Mapping[str, Any], target: str) -> tuple[str, str]:
-        """The BigQuery project and dataset that a source names on a target."""
-        output = self.output(target)
-        home = self.render(output.get("project") or output.get("database"))
-        known = {"name": target, "project": home, "database": home, "schema": str(output.get("dataset"))}
-        return (
-            self.render(source.get("database") or source.get("project") or home, **known),
-            self.render(source.get("schema") or source.get("dataset") or source["name"], **known),
-        )
-
     def has(self, path: Path) -> bool:
         return self.overlay[path] is not None if path in self.overlay else path.is_file()
+
+    def content(self, path: Path) -> bytes:
+        """A file's bytes, or none where there is no file that may be read."""
+        if path in self.overlay:
+            return self.overlay[path] or b""
+        return path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""
 
     def text(self, path: Path) -> str:
         """A file's text, with its line ends and any byte order mark."""
@@ -159,46 +130,27 @@ class Project:
         except (ValueError, yaml.YAMLError) as error:
             line = mark.line + 1 if (mark := getattr(error, "problem_mark", None)) else 1
             cause = getattr(error, "problem", None) or error
-            raise FileError(path, f"is not valid YAML at line {line}: {cause}. Mend it there.", line) from error
+            raise FileError(path, f"is not valid YAML at line {line}: {cause}. Fix it there.", line) from error
         if not isinstance(content, dict):
             raise FileError(path, "must hold `key: value` lines at its top level.")
         return content
 
-    def render(self, value: object, **target: str) -> str:
-        """A setting with its `var`, `env_var` and `target` filled in, as dbt would for the `local` target."""
-        if "{" not in str(value):
-            return str(value)
+    @property
+    def _bare_context(self) -> Context:
+        """Without the profile and the macros, for the settings that lead to those."""
+        return Context("local", {}, self.vars, str(self.config.get("name")), os.environ, lambda _: None)
 
-        def var(name: str, default: object = StrictUndefined("the var is not set")) -> str:
-            return self.render(self.vars.get(name, default), **target)
+    def _find_macro(self, name: str) -> nodes.Macro | None:
+        if (path := self._macro_files.get(name)) is None:
+            return None
+        # The file may also hold blocks that only dbt can parse.
+        text = re.search(rf"(?s)\{{%-?\s*macro\s+{name}\b.*?endmacro\s*-?%\}}", self.text(path))
+        return parse(path, text[0]).find(nodes.Macro) if text else None
 
-        def env_var(name: str, default: object = StrictUndefined("the environment variable is not set")) -> str:
-            return str(os.environ.get(name, default))
-
-        try:
-            return _JINJA.from_string(str(value)).render(var=var, env_var=env_var, target={"name": "local", **target})
-        except TemplateError as error:
-            raise ToolError(f"Cannot work out {value!r}: {error}. Give it a value or a default.") from error
-
-
-def section(parent: object, *keys: object) -> dict[str, Any]:
-    """The mapping at a path of keys, which is empty if there is none."""
-    for key in keys:
-        parent = parent.get(key) if isinstance(parent, dict) else None
-    return parent if isinstance(parent, dict) else {}
-
-
-def named(parent: Mapping[str, Any], key: str, path: Path) -> list[dict[str, Any]]:
-    """The entries of a list such as `models:` or `columns:`."""
-    entries = parent.get(key) or []
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) and "name" in entry for entry in entries):
-        raise FileError(path, f"must start each entry under `{key}:` with `- name:`.")
-    return entries
-
-
-def file_stem(name: str) -> str:
-    """A name that is safe as one part of a path. Windows reserves a few for devices."""
-    return re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", re.sub(r"\W", "_", name))
+    @cached_property
+    def _macro_files(self) -> dict[str, Path]:
+        paths = self.files("macro", ".sql")
+        return {name: path for path in paths for name in re.findall(r"\{%-?\s*macro\s+(\w+)", self.text(path))}
 
 
 def time_zone(name: str, setting: str) -> ZoneInfo:

@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import click
-
 from project_tools.errors import ToolError
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--no-color", "--relative")
 _RAW_ENTRY = re.compile(rb":\d+ \d+ (\w+) (\w+) \w\0([^\0]+)\0")
-_READ_BY_RULES = (".sql", ".yml", ".yaml")
+_READ_BY_RULES = (".sql", ".yml", ".yaml", ".dbtignore")
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,8 @@ class Change:
     steps: list[Step]
 
 
-def change_since(root: Path, base: str | None) -> Change | None:
-    """Without a base, the change since HEAD. None if there is nothing to compare with."""
+def change_since(root: Path, base: str | None) -> Change | str:
+    """Without a base, the change since HEAD. Where there is nothing to compare with, the reason."""
     is_shallow = _git(root, "rev-parse", "--is-shallow-repository", or_else="Run `git init`, and commit.")
     if base and is_shallow.strip() == b"true":
         raise ToolError(
@@ -47,11 +45,9 @@ def change_since(root: Path, base: str | None) -> Change | None:
     if _commit(root, "MERGE_HEAD"):
         if base:
             raise ToolError("--base cannot tell whose changes are whose during a merge. Commit the merge first.")
-        click.echo("Nothing is stamped during a merge.", err=True)
-        return None
+        return "Nothing is stamped during a merge."
     if not base and not _commit(root, "HEAD"):
-        click.echo("Nothing is stamped before the first commit.", err=True)
-        return None
+        return "Nothing is stamped before the first commit."
     if not (commit := _commit(root, base or "HEAD")):
         raise ToolError(f"git knows no commit {base!r}. Check the spelling, or run `git fetch` and try origin/main.")
     start = _git(
@@ -67,7 +63,8 @@ def change_since(root: Path, base: str | None) -> Change | None:
     ]
     since_start, since_head = (_entries(root, _git(root, "diff", *_RAW, ref, "--")) for ref in (start_id, "HEAD"))
     untracked = _git(root, "ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
-    added = [path for name in untracked if (path := root / os.fsdecode(name)).suffix.lower() in _READ_BY_RULES]
+    added = [path for name in untracked if (path := root / os.fsdecode(name)).name.lower().endswith(_READ_BY_RULES)]
+    since_start |= _moved_project(root, start_id, since_start)
     every = [since_start, since_head, *(entries for _, entries in commits)]
     blobs = _blobs(root, {blob for entries in every for pair in entries.values() for blob in pair})
 
@@ -89,6 +86,48 @@ def author(root: Path) -> str:
     raise ToolError('git does not know who you are. Run: git config dbt.author "Your Name"')
 
 
+def authors(path: Path) -> list[tuple[str, datetime]]:
+    """Who changed a file and when, newest first, through its renames."""
+    if _git(path.parent, "rev-parse", "--is-shallow-repository", or_else="Run `git init`.").strip() == b"true":
+        raise ToolError("This is a shallow clone, so git cannot tell who wrote a file. Run `git fetch --unshallow`.")
+    options = [
+        "--follow",
+        "--name-status",
+        "--no-show-signature",
+        "--format=%x01%aI %aN",
+        "--",
+        f":(literal){path.name}",
+    ]
+    log = _git(path.parent, "log", *options) if _commit(path.parent, "HEAD") else b""
+    commits = []
+    for time, name, status in re.findall(r"\x01(\S+) (.*)\n+(\w+)", log.decode("utf-8", "replace")):
+        if status != "R100":
+            commits.append((name, datetime.fromisoformat(time)))
+        # git would go on, to the file that this one was copied from or that once had its name.
+        if status[0] in "AC":
+            break
+    return commits
+
+
+def _moved_project(root: Path, start: str, changed: dict[Path, tuple[bytes, bytes]]) -> dict[Path, tuple[bytes, bytes]]:
+    """If the project stood in another folder at the start, its files then, under their paths of today."""
+    if changed.get(root / "dbt_project.yml", (b"1",))[0].strip(b"0"):
+        return {}
+    gone = _git(
+        root, "diff", "--no-relative", "--no-renames", "--name-only", "-z", "--diff-filter=D", start, "--", ":/"
+    )
+    folders = [
+        name.removesuffix(b"dbt_project.yml")
+        for name in gone.split(b"\0")
+        if (b"/" + name).endswith(b"/dbt_project.yml")
+    ]
+    if not folders:
+        return {}
+    listed = _git(root, "ls-tree", "-r", "-z", "--full-tree", f"{start}:{os.fsdecode(min(folders, key=len))}")
+    files = {root / os.fsdecode(name): (blob, b"0") for blob, name in re.findall(rb"blob (\w+)\t([^\0]+)", listed)}
+    return {path: pair for path, pair in files.items() if path.name.lower().endswith(_READ_BY_RULES)}
+
+
 def _commit(root: Path, ref: str) -> str:
     return (
         _run(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}").stdout.decode().strip()
@@ -97,7 +136,7 @@ def _commit(root: Path, ref: str) -> str:
 
 def _entries(root: Path, raw: bytes) -> dict[Path, tuple[bytes, bytes]]:
     entries = {root / os.fsdecode(name): (before, after) for before, after, name in _RAW_ENTRY.findall(raw)}
-    return {path: blobs for path, blobs in entries.items() if path.suffix.lower() in _READ_BY_RULES}
+    return {path: blobs for path, blobs in entries.items() if path.name.lower().endswith(_READ_BY_RULES)}
 
 
 def _blobs(root: Path, ids: Iterable[bytes]) -> dict[bytes, bytes]:
@@ -116,7 +155,7 @@ def _on_disk(path: Path) -> bytes | None:
         return None
 
 
-def _git(root: Path, *arguments: str, stdin: bytes = b"", or_else: str = "Mend that, and run this again.") -> bytes:
+def _git(root: Path, *arguments: str, stdin: bytes = b"", or_else: str = "Fix that, and run this again.") -> bytes:
     done = _run(root, *arguments, stdin=stdin)
     if done.returncode:
         cause = done.stderr.decode("utf-8", "replace").strip() or f"git {arguments[0]} found nothing"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +12,15 @@ from project_tools.errors import FileError
 
 AUDIT_ARGUMENTS = ("cte_ref", "created_by", "updated_by", "created_date", "updated_date")
 
+WRAPPER_CTE = "model_rows"
+
+_PLACEHOLDER = re.compile(
+    r"\W*(|todo|tbd|fixme|x{3,}|n/?a|none|null|unknown|author|someone|placeholder|change.?me"
+    r"|(your|my)?.?(user.?)?name(.?here)?|未定|不明|名前|氏名|作成者|更新者)\W*|<[^<>@]*>",
+    re.IGNORECASE,
+)
 _BODIES = ("body", "elif_", "else_")
-_DEFINE_NO_CTE = ("config", "log", "print", "ref", "source", "this", "to_local_datetime")
+_DEFINE_NO_CTE = ("config", "from_local_datetime", "log", "print", "ref", "source", "this", "to_local_datetime")
 # In the flattened SQL, \0 starts the number of a {{ value }} and \1 that of a {% statement %}. \2 ends it.
 _MARK = re.compile("[\0\1]([0-9]+)\2")
 _COMMENT = r"--[^\n]*|#[^\n]*|/\*.*?\*/"
@@ -30,6 +36,10 @@ def audit_arguments(call: nodes.Call) -> dict[str, nodes.Expr]:
 
 def literal(value: nodes.Node | None) -> str | None:
     return value.value if isinstance(value, nodes.Const) and isinstance(value.value, str) else None
+
+
+def is_author(text: str | None) -> bool:
+    return text is not None and not _PLACEHOLDER.fullmatch(text.strip())
 
 
 class SqlFile:
@@ -72,6 +82,20 @@ class SqlFile:
         return _MARK.sub(lambda mark: _described(self._marked[int(mark[1])]), " ".join(tokens))
 
     @cached_property
+    def meaning_before_audit(self) -> str:
+        """The meaning without what `dbt-add audit` put around the model."""
+        found = re.fullmatch(
+            rf"(?s)(.*?)with {WRAPPER_CTE} as \( (.*?) \)(?: , {WRAPPER_CTE}_\w+ as \(.*\))? dbt_audit\(.*",
+            self.meaning,
+        )
+        return found[1] + found[2] if found else self.meaning
+
+    @cached_property
+    def outline(self) -> str:
+        """The meaning without the SQL's strings, to search for a word in."""
+        return _MARK.sub(lambda mark: _described(self._marked[int(mark[1])]), " ".join(self._code.lower().split()))
+
+    @cached_property
     def _code(self) -> str:
         return _NOT_CODE.sub(lambda found: found[1] or " ", self._sql)
 
@@ -96,9 +120,11 @@ class SqlFile:
 
 
 def read_or_none(path: Path, content: bytes | None) -> SqlFile | None:
-    with suppress(FileError, UnicodeDecodeError):
+    """None for a version in git that has no meaning to compare. Today's file is reported where it is checked."""
+    try:
         return None if content is None else SqlFile(path, content.decode("utf-8"))
-    return None
+    except (FileError, UnicodeDecodeError):
+        return None
 
 
 def _name_of(node: nodes.Node) -> str | None:

@@ -1,0 +1,84 @@
+"""Decides which snapshots to write."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+
+from project_tools.add.choices import Flags, NeedsDecision, choose, column_named
+from project_tools.add.snapshot_files import snapshot_files, stem_of
+from project_tools.errors import FileError, ToolError
+from project_tools.names import as_typed
+from project_tools.project.configs import Node
+from project_tools.project.files import Project
+from project_tools.project.snapshots import read_snapshots
+from project_tools.project.sources import SourceTable, source_tables
+
+
+@dataclass
+class Plan:
+    files: dict[Path, str] = field(default_factory=dict)
+    report: list[str] = field(default_factory=list)
+    skipped: int = 0
+
+    def skip(self, label: str, reason: object) -> None:
+        self.report.append(f"{label}: SKIPPED, because {reason}")
+        self.skipped += 1
+
+
+def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan:
+    tables, existing, plan = _selected(project, names), _existing(project), Plan()
+    for name in flags.exclude_columns:
+        if not any(column_named(name, table.column_types) for table in tables.values()):
+            raise ToolError(f"--exclude-columns names {name!r}, which none of these tables has. Check its spelling.")
+    snapshot_of = {".".join(parts): old for old in existing for parts in old.rendering.inputs}
+    taken = {str(name).lower() for old in existing for name in (old.name, as_typed(old.path.stem), old.value("alias"))}
+    taken |= {as_typed(path.stem).lower() for path in project.files("model", ".sql")}
+
+    for label, table in tables.items():
+        if old := snapshot_of.get(label):
+            plan.report.append(f"{label}: already has {old.name}, which is left as it is.")
+            if tagged := ", ".join(table.policy_tags):
+                plan.report.append(f"{label}: has policy tags on {tagged}. Check that {old.name} lists them too.")
+            continue
+        try:
+            choice = choose(table.name, table.column_types, flags)
+        except NeedsDecision as reason:
+            plan.skip(label, reason)
+            continue
+        stem = stem_of(table, distinct=f"{stem_of(table)}_snapshot".lower() in taken)
+        taken.add(f"{stem}_snapshot".lower())
+        for path, text in snapshot_files(project, table, choice, stem).items():
+            file = Path(as_typed(path.name))
+            if path.exists() or (file.name.endswith(("_history.sql", "_latest.sql")) and file.stem.lower() in taken):
+                plan.report.append(f"{label}: {file} exists, and is left as it is.")
+            else:
+                plan.files[path] = text
+        tagged = ", ".join(name for name in table.policy_tags if name.split(".")[0] not in choice.excluded)
+        notes = {"keeps the policy tags of": tagged, "reads every partition of": table.partition_filter}
+        plan.report.append(f"{label}: {choice}" + "".join(f"; {note} {of}" for note, of in notes.items() if of))
+    return plan
+
+
+def _existing(project: Project) -> list[Node]:
+    existing, unreadable = read_snapshots(project)
+    if unreadable:
+        raise unreadable[0]
+    for old in existing:
+        if old.rendering.problem and not old.rendering.inputs:
+            problem = f"does not show which table {old.name} reads ({old.rendering.problem})."
+            raise FileError(old.path, f"{problem} Write its source() or ref() with plain names.")
+    return existing
+
+
+def _selected(project: Project, names: Sequence[str]) -> dict[str, SourceTable]:
+    tables = {f"{table.source}.{table.name}": table for table in source_tables(project)}
+    selected: dict[str, SourceTable] = {}
+    for name in names:
+        found = {name: tables[name]} if name in tables else {k: t for k, t in tables.items() if t.source == name}
+        if not found:
+            close = ", ".join(get_close_matches(name, [*tables, *{table.source for table in tables.values()}]))
+            fix = f"Did you mean: {close}?" if close else "Declare its tables with `dbt-add source`."
+            raise ToolError(f"{name!r} matches no SOURCE or SOURCE.TABLE that has been declared. {fix}")
+        selected |= found
+    return selected

@@ -1,0 +1,53 @@
+"""Applies the rules about snapshots."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from project_tools.check.findings import Finding, line_of, unreadable
+from project_tools.check.history import WAIVER, check_history
+from project_tools.check.scope import Scope
+from project_tools.errors import FileError
+from project_tools.project.configs import Node
+from project_tools.project.snapshots import read_snapshots
+
+_LEGACY = {
+    "target_schema": "sends every target to one table, so a dev run writes to production. Use schema.",
+    "target_database": "sends every target to one project. Use database, or leave it to the target.",
+    "invalidate_hard_deletes": "is an error beside hard_deletes. Use hard_deletes='invalidate', or 'ignore' for false.",
+}
+
+
+def check_snapshots(scope: Scope, is_exempt: Callable[[Path], bool]) -> Iterator[Finding]:
+    project = scope.project
+    try:
+        snapshots, errors = read_snapshots(project)
+    except FileError as error:
+        yield unreadable(error)
+        return
+    yield from map(unreadable, errors)
+    for snapshot in (snapshot for snapshot in snapshots if not is_exempt(snapshot.path)):
+        for key in (key for key in _LEGACY if snapshot.value(key) is not None):
+            _, path, words, _ = snapshot.settings[key]
+            yield Finding(path, line_of(project.text(path), *words), "legacy-snapshot", f"{words[-1]} {_LEGACY[key]}")
+    if not scope.change:
+        return
+
+    try:
+        before, old_errors = read_snapshots(scope.before)
+    except FileError as error:
+        before, old_errors = [], [error]
+    broken = {error.path for error in errors}
+    for fault in old_errors:
+        if (
+            fault.path not in broken
+            and project.has(fault.path)
+            and any(_is_described_in(s, fault.path) for s in snapshots)
+        ):
+            message = f"At the base this file {fault.problem.split('. ')[0]}, so its snapshots cannot be compared. If they are as they were, {WAIVER}."
+            yield Finding(fault.path, 1, "history-break", message)
+    # An unreadable file is a finding already. Its snapshots are not deleted.
+    yield from check_history(scope, [old for old in before if old.path not in broken], snapshots)
+
+
+def _is_described_in(snapshot: Node, path: Path) -> bool:
+    return path in {snapshot.path, *(setting.path for setting in snapshot.settings.values())}

@@ -1,0 +1,142 @@
+"""Works out the config of each snapshot and model on a target, and where each setting is written."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import nodes
+
+from project_tools.dbt_jinja import parse
+from project_tools.errors import FileError, ToolError
+from project_tools.names import as_typed
+from project_tools.project.context import Context, Rendering
+from project_tools.project.entries import named, section
+from project_tools.project.files import Project
+
+_SYNONYMS = {"project": "database", "dataset": "schema", "pre-hook": "pre_hook", "post-hook": "post_hook"}
+_SYNONYMS |= {"target_project": "target_database", "target_dataset": "target_schema"}
+
+
+class Setting(NamedTuple):
+    """A setting of higher `rank` overrides one of lower. `words` lead to its line in its file."""
+
+    rank: int
+    path: Path
+    words: tuple[str, ...]
+    value: Any
+
+
+@dataclass
+class Node:
+    """A snapshot or a model. With a `problem`, its settings may be incomplete."""
+
+    name: str
+    path: Path
+    rendering: Rendering = field(default_factory=Rendering)
+    settings: dict[str, Setting] = field(default_factory=dict)
+    problem: str | None = None
+
+    def value(self, key: str) -> Any:
+        return self.settings[key].value if key in self.settings else None
+
+    @property
+    def is_enabled(self) -> bool:
+        return str(self.value("enabled")).strip().lower() != "false"
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """Its project, dataset and table, by dbt's own naming."""
+        dataset = "_".join(
+            str(part).strip() for part in (self.value("profile_schema"), self.value("schema")) if part is not None
+        )
+        project = self._first("target_database", "database", "profile_database")
+        return (
+            str(project),
+            str(self._first("target_schema") or "") or dataset,
+            str(self._first("alias", default=self.name)),
+        )
+
+    def _first(self, *keys: str, default: object = None) -> str | None:
+        found = (self.value(key) for key in keys)
+        return next((str(value) for value in [*found, default] if value is not None and str(value)), None)
+
+
+class ConfigReader:
+    """`unreadable` gathers the files that had to be left out."""
+
+    def __init__(self, project: Project, context: Context) -> None:
+        self._project, self._context = project, context
+        self.unreadable: list[FileError] = []
+
+    def described(self, kind: str, paths: Iterable[Path]) -> dict[str, tuple[Path, dict[str, Any]]]:
+        """The entries under `snapshots:` or `models:` in these YAML files."""
+        entries: dict[str, tuple[Path, dict[str, Any]]] = {}
+        for path in paths:
+            try:
+                if f"{kind}s" in self._project.text(path):
+                    entries |= {str(e["name"]): (path, e) for e in named(self._project.yaml(path), f"{kind}s", path)}
+            except FileError as error:
+                self.unreadable.append(error)
+        return entries
+
+    def parsed(self, paths: Iterable[Path]) -> Iterator[tuple[Path, nodes.Template]]:
+        for path in paths:
+            try:
+                yield path, parse(path, self._project.text(path))
+            except FileError as error:
+                self.unreadable.append(error)
+
+    def models(self, paths: Iterable[Path], properties: Iterable[Path]) -> list[Node]:
+        described = self.described("model", properties)
+        return [
+            self.node("model", as_typed(path.stem), path, tree.body, described) for path, tree in self.parsed(paths)
+        ]
+
+    def node(
+        self, kind: str, name: str, path: Path, body: Sequence[nodes.Node], described: Mapping[str, tuple[Path, Any]]
+    ) -> Node:
+        node, root = Node(name, path, self._context.run(body)), self._project.root
+        tree = nodes.Template(list(body))
+        calls = [(call.node.name, call) for call in tree.find_all(nodes.Call) if isinstance(call.node, nodes.Name)]
+        if node.rendering.problem:
+            # A failure after the last config() leaves the settings whole, and plain inputs can be read without running.
+            if len(node.rendering.configs) < max(1, sum(called == "config" for called, _ in calls)):
+                node.problem = node.rendering.problem
+            for called, call in calls:
+                if called in ("ref", "source") and all(isinstance(part, nodes.Const) for part in call.args):
+                    parts = tuple(str(part.as_const()) for part in call.args)
+                    node.rendering.inputs.append(parts[-1:] if called == "ref" else parts)
+
+        for key in ("database", "schema"):
+            spelt = next((k for k in self._context.output if _SYNONYMS.get(k, k) == key), key)
+            words: tuple[str, ...] = ("outputs", self._context.target_name, spelt)
+            node.settings[f"profile_{key}"] = Setting(0, root / "profiles.yml", words, self._context.target.get(key))
+        folders = [*self._project.folders(kind), *self._project.folders("model")]
+        folder = next((f for f in folders if path.is_relative_to(f)), path.parent)
+        steps = [as_typed(part) for part in path.relative_to(folder).with_suffix("").parts]
+        steps = steps if kind == "model" else [*steps[: None if path.suffix.lower() == ".sql" else -1], name]
+        for words, given in self._project.defaults(kind, *steps):
+            self._apply(node, 1, root / "dbt_project.yml", words, given)
+        if name in described:
+            properties, entry = described[name]
+            self._apply(node, 2, properties, (name,), {"meta": section(entry, "meta")} if "meta" in entry else {})
+            self._apply(node, 2, properties, (name,), section(entry, "config"))
+        for given in node.rendering.configs:
+            self._apply(node, 3, path, (name,), given)
+        return node
+
+    def _apply(self, node: Node, rank: int, path: Path, words: tuple[str, ...], given: Mapping[str, Any]) -> None:
+        for spelt, value in given.items():
+            key = _SYNONYMS.get(spelt, spelt)
+            try:
+                # Hooks add up, and dbt renders them only when they run.
+                if key.endswith("_hook"):
+                    value = [*(node.value(key) or []), *(value if isinstance(value, list | tuple) else [value])]
+                elif rank < 3:
+                    value = self._context.value(value)
+            except ToolError as error:
+                node.problem = error.message
+            if key == "meta" and isinstance(value, dict):
+                value = section(node.value(key)) | value
+            node.settings[key] = Setting(rank, path, (*words, spelt), value)
