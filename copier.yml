@@ -25,17 +25,23 @@ _exclude:
     /models/**
     /snapshots/**
     /samples/**
-    [% if examples and had_examples is false %]
+    [% if examples and earlier.get('examples') is false %]
     [% for path in example_paths %]
     !/[[ path ]]
     !/[[ path ]]/**
     [% endfor %]
     [% endif %]
     [% endif %]
-_skip_if_exists: [/README.md, /models/**, /snapshots/**, /samples/**]
+_skip_if_exists:
+  - /README.md
+  - /models/**
+  - /snapshots/**
+  - /samples/**
+  - "[[ '/profiles.yml' if has_own_profile | default(false) else '' ]]"
 
 _external_data:
   recorded: "[[ _copier_conf.answers_file ]]"
+  profiles: profiles.yml
 
 _message_after_copy: |
 
@@ -50,21 +56,32 @@ _message_after_copy: |
 _message_after_update: |
 
   Review the changes with `git status` and `git diff`, resolve any conflict, then run: uv run dbt-local build
-  [% if had_examples and not examples %]
+  [% if earlier.get('examples') and not examples %]
 
   An update never deletes your files, so the examples are still there. To remove them:
 
       git rm -r --ignore-unmatch [[ example_paths | map('tojson') | join(' ') ]]
   [% endif %]
+  [% if earlier.ci | default('none') not in ('none', ci) %]
+  [% set deleted = '.github/workflows' if earlier.ci == 'github' else '.gitlab-ci.yml' %]
 
-# Not a question: the recorded answer while a project is being updated, else null. It comes first, because
+  The answer to ci changed, so Copier deleted the template's pipelines in [[ deleted ]], with any edits that you made.
+  To see what was deleted: git diff HEAD -- [[ deleted ]]
+  To get it back:          git checkout HEAD -- [[ deleted ]]
+  [% endif %]
+  [% if project_folder | default('') and ci == 'github' %]
+
+  If a file in .github/workflows changed, copy it to the repository's own .github/workflows, as dbt-NAME.yml.
+  [% endif %]
+
+# Not a question: the recorded answers while a project is being updated, else none. It comes first, because
 # only then can recorded answers be told from new ones.
-had_examples:
+earlier:
   when: false
   type: yaml
   default: >-
-    [[ _external_data.recorded.get('examples') | tojson
-    if _copier_answers | reject('in', ['_commit', '_src_path'] + _copier_conf.data | list) | list else 'null' ]]
+    [[ {'examples': _external_data.recorded.get('examples'), 'ci': _external_data.recorded.get('ci', 'none')} | tojson
+    if _copier_answers | reject('in', ['_commit', '_src_path'] + _copier_conf.data | list) | list else '{}' ]]
 
 project_name:
   type: str
@@ -178,6 +195,14 @@ text:
   when: false
   type: yaml
   default: "[% include 'locales/' ~ language ~ '/text.yml' %]"
+
+# An adopted project's profile, with which a change to the template's could only conflict.
+has_own_profile:
+  when: false
+  type: bool
+  default: >-
+    [[ (_copier_conf.dst_path ~ '/profiles.yml') | fileglob != []
+    and 'DBT_DEV_NAME' not in _external_data.profiles | string ]]
 
 source_folder:
   when: false

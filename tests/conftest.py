@@ -7,9 +7,21 @@ from contextlib import ExitStack
 import pytest
 
 from project_tools.local.warehouse import Warehouse
+from support.bigquery import FOLDERS, cloud_project
 from support.dbt_project import DbtProject, run_dbt
 from support.repository import clone_working_tree, render
 from support.speed import share_work_between_dbt_runs
+
+
+def pytest_addoption(parser):
+    parser.addoption("--bigquery", metavar="PROJECT", help="Run the row-comparing tests in this Google Cloud project.")
+    parser.addoption("--bigquery-endpoint", metavar="URL", help="With --bigquery: a local warehouse in Google's place.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--bigquery"):
+        config.hook.pytest_deselected(items=[item for item in items if item.path.parent.name not in FOLDERS])
+        items[:] = [item for item in items if item.path.parent.name in FOLDERS]
 
 
 def pytest_configure():
@@ -56,12 +68,17 @@ def root(rendered, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def start_project(rendered, tmp_path_factory):
+def start_project(rendered, tmp_path_factory, pytestconfig):
     """Makes a DbtProject with a warehouse of its own, which stays up until the module ends."""
     with ExitStack() as warehouses:
 
         def start(examples=False):
             folder = tmp_path_factory.mktemp("project")
+            if gcp_project := pytestconfig.getoption("--bigquery"):
+                endpoint = pytestconfig.getoption("--bigquery-endpoint")
+                return warehouses.enter_context(
+                    cloud_project(rendered(folder / "shop", examples), gcp_project, endpoint)
+                )
             warehouse = warehouses.enter_context(Warehouse(folder / "warehouse"))
             return DbtProject(rendered(folder / "shop", examples), warehouse)
 

@@ -1,55 +1,70 @@
 """After generation: git, the install, the first local build and the first commit."""
 
-import os
+import json
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
+from wcwidth import wcswidth
 
-_LOOK_AT_VIEW = ["uv", "run", "dbt-local", "show", "--quiet", "--select", "example__customers_latest"]
+from copier_dbt_bigquery.steps import StepFailed, run_step
+
+_BUILD = ["uv", "run", "dbt-local", "build"]
+_HISTORY = "select id, name, valid_from, valid_to from {{ ref('example__customers_history') }} order by id, valid_from"
+_SHOW_HISTORY = ["uv", "run", "dbt-local", "show", "--quiet", "--inline", _HISTORY]
 
 
 def first_run(project: Path, *, build: bool) -> None:
-    commands = [["git", "init", "--initial-branch=main"]]
+    steps = {"Starting a git repository": ["git", "init", "--initial-branch=main"]}
     if build:
-        commands += [["uv", "sync"], ["uv", "run", "dbt-local", "build"]]
+        steps |= {"Installing dbt and the tools": ["uv", "sync"], "Building on the local warehouse": _BUILD}
         if (project / "samples" / "example").is_dir():
-            commands.append(_LOOK_AT_VIEW)
-    commands += [["git", "add", "--all"], ["git", "commit", "--quiet", "--message", "Start the dbt project"]]
+            steps["Reading the example's history"] = [*_SHOW_HISTORY, "--output", "json"]
+    steps |= {"Adding the files": ["git", "add", "--all"]}
+    steps |= {"Committing": ["git", "commit", "--quiet", "--message", "Start the dbt project"]}
 
-    for position, command in enumerate(commands):
-        click.secho(f"\n> {_as_typed(command)}", bold=True, err=True)
-        if cause := _failure(command, project):
-            remaining = "\n".join(f"    {_as_typed(rest)}" for rest in commands[position:])
+    table = ""
+    for position, (label, command) in enumerate(steps.items()):
+        try:
+            printed = run_step(label, command, project, _stand_in_identity(project) if "commit" in command else {})
+        except StepFailed as failure:
+            remaining = "\n".join(f"    {_as_typed(rest)}" for rest in list(steps.values())[position:])
+            click.echo(failure.output, err=True)
             raise click.ClickException(
-                f"`{_as_typed(command)}` {cause}. Your project's files are complete. "
-                f'Once that is mended, go on with:\n\n    cd "{project}"\n{remaining}'
-            )
+                f"`{_as_typed(command)}` {failure}. Your project's files are complete. "
+                f'Fix the cause, then go on with:\n\n    cd "{project}"\n{remaining}'
+            ) from failure
+        if command == _BUILD:
+            click.echo("".join(f"  {line}\n" for line in re.findall("PASS=.*SKIP=[0-9]+", printed.stdout)), nl=False)
+        elif "json" in command:
+            table = _aligned(json.loads(printed.stdout)["show"])
+    if table:
+        # As bytes, because the console's encoding may have no Japanese.
+        click.echo(f"\nThe view example__customers_history, in local time:\n\n{table}".encode())
 
 
-def _failure(command: Sequence[str], project: Path) -> str | None:
-    # This command's own environment is not the project's, and uv would warn of it.
-    environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
-    try:
-        if command[1] == "commit":
-            environment |= _stand_in_identity(project)
-        exit_code = subprocess.run(command, cwd=project, env=environment).returncode
-    except FileNotFoundError:
-        return f"could not start, because {command[0]} is not installed"
-    except KeyboardInterrupt:
-        return "was interrupted"
-    return f"failed with exit code {exit_code}" if exit_code else None
+def _as_typed(command: Sequence[str]) -> str:
+    return " ".join(f'"{word}"' if " " in word else word for word in command)
+
+
+def _aligned(rows: Sequence[Mapping[str, object]]) -> str:
+    def shown(value: object) -> str:
+        return "" if value is None else re.sub(r"(?<=\d)T(?=\d\d:)", " ", str(value))
+
+    lines = [list(rows[0]), *(list(map(shown, row.values())) for row in rows)]
+    widths = [max(map(wcswidth, column)) for column in zip(*lines, strict=True)]
+    padded = (
+        [cell + " " * (width - wcswidth(cell)) for cell, width in zip(line, widths, strict=True)] for line in lines
+    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 
 def _stand_in_identity(project: Path) -> dict[str, str]:
     """Git refuses to commit on a new machine, where it does not know the user yet."""
     if subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=project, capture_output=True).returncode == 0:
         return {}
-    click.echo("Git has no user.name and user.email yet, so this commit is in the template's name.", err=True)
+    click.echo("Git has no user.name and user.email yet, so the first commit is in the template's name.", err=True)
     identity = {"NAME": "copier-dbt-bigquery", "EMAIL": "copier-dbt-bigquery@example.invalid"}
     return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in identity.items()}
-
-
-def _as_typed(command: Sequence[str]) -> str:
-    return " ".join(f'"{word}"' if " " in word else word for word in command)

@@ -2,13 +2,15 @@
 
 import json
 import re
-import subprocess
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 
 import click
 import yaml
+from packaging.version import VERSION_PATTERN, Version
+
+from copier_dbt_bigquery.git import ask_git
 
 _PACKAGE = Path(__file__).resolve().parent
 _NOT_IN_GIT = (
@@ -41,7 +43,8 @@ def find_source(given: str | None) -> Source:
         return _from_folder(checkout)
     origin = json.loads(distribution("copier-dbt-bigquery").read_text("direct_url.json") or "{}")
     if "vcs_info" in origin:
-        return Source(_copier_url(origin["url"]), origin["vcs_info"]["commit_id"])
+        commit, note = _updatable_commit(origin["url"], origin["vcs_info"]["commit_id"])
+        return Source(_copier_url(origin["url"]), commit, note=note)
     return _from_folder(_PACKAGE / "bundled")
 
 
@@ -56,16 +59,17 @@ def record_shared_url(source: Source, project: Path) -> None:
 def _from_folder(folder: Path) -> Source:
     if not (folder / "copier.yml").is_file():
         raise click.ClickException(f"{folder} has no copier.yml. Give --template the root of the template.")
-    commit = _git(folder, "rev-parse", "--verify", "HEAD") if (folder / ".git").exists() else ""
+    commit = ask_git(folder, "rev-parse", "--verify", "HEAD") if (folder / ".git").exists() else ""
     if not commit:
         return Source(str(folder), note=_NOT_IN_GIT)
 
-    notes = []
-    if _git(folder, "status", "--porcelain"):
+    commit, note = _updatable_commit(str(folder), commit)
+    notes = [note] if note else []
+    if ask_git(folder, "status", "--porcelain"):
         # Copier would record them as a commit that exists nowhere. Naming the real commit leaves them out.
         notes.append(f"The uncommitted changes in {folder} were left out, so that `copier update` works.")
-    origin = _git(folder, "remote", "get-url", "origin")
-    is_pushed = _git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
+    origin = ask_git(folder, "remote", "get-url", "origin")
+    is_pushed = ask_git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
     if is_pushed and re.match(r"(https?|ssh|git)://|[\w.-]+@", origin):
         return Source(str(folder), commit, _copier_url(origin), "\n".join(notes))
     notes.append(
@@ -75,13 +79,21 @@ def _from_folder(folder: Path) -> Source:
     return Source(str(folder), commit, note="\n".join(notes))
 
 
+def _updatable_commit(repository: str, commit: str) -> tuple[str, str | None]:
+    """`copier update` goes to the newest release, and refuses a project that was made from a later commit."""
+    listed = re.findall(r"(?m)^(\w+)\trefs/tags/([^^\s]+)", ask_git(Path(), "ls-remote", "--tags", "--", repository))
+    versions = {
+        Version(tag): id for id, tag in listed if re.fullmatch(VERSION_PATTERN, tag, re.VERBOSE | re.IGNORECASE)
+    }
+    releases = {version: id for version, id in versions.items() if not version.is_prerelease}
+    if not releases or commit in releases.values():
+        return commit, None
+    return releases[
+        max(releases)
+    ], f"The project was made from the newest release, {max(releases)}, so that `copier update` works."
+
+
 def _copier_url(url: str) -> str:
     # The URL is committed with the answers, so it must not carry a token.
     url = re.sub(r"(?<=http://)[^/]*@|(?<=https://)[^/]*@", "", url)
     return f"git+{url}" if re.match(r"(file|https?|ssh)://", url) else url
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Git's output, or nothing if it fails."""
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
-    return done.stdout.strip() if done.returncode == 0 else ""

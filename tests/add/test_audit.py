@@ -15,7 +15,10 @@ pytestmark = pytest.mark.xdist_group("add audit")
 ROWS = "select id, 'x' as name from unnest([1, 2]) as id"
 WRAPPED = {
     "plain": ROWS,
-    "own_ctes": f'-- Why\n{{{{ config(\n  post_hook="select {{{{ max_of(1) }}}}"\n) }}}}\nwith final as ({ROWS})\nselect * from final\n',
+    "own_ctes": (
+        f'-- Why\n{{{{ config(\n  post_hook="select {{{{ max_of(1) }}}}"\n) }}}}\n'
+        f"with final as ({ROWS})\nselect * from final\n"
+    ),
     "ordered": f"{{{{ config(materialized='table') }}}}\r\n{ROWS}\r\norder by id desc\r\nlimit 1 -- the last; only",
     "unioned": f"({ROWS}) union all select 3, '''a\n  b;'''\n{{# the end #}}",
     "merged": f"{{{{ config(materialized='incremental', unique_key='id') }}}}\n{ROWS}\n"

@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 from click.testing import CliRunner
+from wcwidth import wcswidth
 
 from copier_dbt_bigquery.cli import main
 from support.repository import commit_all, edit, git, run, write
@@ -24,7 +25,7 @@ def generate(root, *options):
 
 
 def assert_receives_a_fix(root, upstream):
-    edit(upstream / "template" / FIXED, "{% macro", "{# fix #}\n{% macro")
+    edit(upstream / "template" / FIXED, "{% macro audit_now", "{# fix #}\n{% macro audit_now")
     commit_all(upstream)
     run("copier", "update", "--defaults", cwd=root)
     assert git(root, "diff", "--name-only").split() == [".copier-answers.yml", FIXED]
@@ -35,10 +36,23 @@ def test_from_a_git_url_it_ends_in_a_committed_project_that_is_green_clean_and_u
     nobody = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_AUTHOR", "GIT_COMMITTER"))}
     nobody |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "user.useConfigOnly", "GIT_CONFIG_VALUE_0": "true"}
 
-    command = ["uv", "tool", "run", "--from", f"git+{upstream.as_uri()}", "copier-dbt-bigquery", root, "--defaults"]
+    command = [
+        "uv",
+        "tool",
+        "run",
+        "--quiet",
+        "--from",
+        f"git+{upstream.as_uri()}",
+        "copier-dbt-bigquery",
+        root,
+        "--defaults",
+    ]
     first = run(*command, cwd=tmp_path, env=nobody)
 
-    assert re.search(r"伊藤健太 \|\s+32 \| 2024-09-11 18:00:00", first.stdout)
+    table = [line for line in first.stdout.splitlines() if line.startswith("|")]
+    assert [line.split()[1] for line in table] == ["id", *"12345"] and len(set(map(wcswidth, table))) == 1
+    assert re.search(r"伊藤健太 +\| 2024-09-11 18:00:00", table[-1])
+    assert len((first.stdout + first.stderr).splitlines()) <= 40
     assert git(root, "log", "--format=%s") == "Start the dbt project"
     assert "uv.lock" in git(root, "ls-files").split()
     second = run("uv", "run", "dbt-local", "build", cwd=root)
@@ -79,6 +93,17 @@ def test_a_relative_path_to_a_dirty_checkout_still_gives_an_updatable_project(up
     assert_receives_a_fix(tmp_path / "shop", upstream)
 
 
+def test_from_a_commit_after_a_release_it_makes_a_project_that_can_be_updated(upstream, tmp_path):
+    git(upstream, "tag", "--annotate", "--message=First", "v1.0.0")
+    git(upstream, "tag", "not-a-version")
+    commit_all(upstream, "Later work")
+
+    assert "newest release, 1.0.0" in generate(tmp_path / "shop", "--no-build", "--template", upstream).output
+
+    run("copier", "update", "--defaults", cwd=tmp_path / "shop")
+    assert git(tmp_path / "shop", "status", "--porcelain") == ""
+
+
 def test_a_clone_records_the_url_that_it_came_from_without_its_token(upstream, tmp_path):
     git(upstream, "remote", "set-url", "origin", "https://user:secret@git.example.invalid/team/template.git")
     assert generate(tmp_path / "shop", "--no-build", "--template", upstream).exit_code == 0
@@ -92,7 +117,7 @@ def test_a_failed_step_leaves_the_files_and_lists_the_remaining_commands(templat
     result = generate(tmp_path / "shop", "--template", template)
 
     assert result.exit_code == 1
-    assert "`uv sync` failed" in result.output
+    assert "`uv sync` failed" in result.output and "No interpreter found" in result.output
     assert result.output.split("go on with:")[1].split()[2:8] == ["uv", "sync", "uv", "run", "dbt-local", "build"]
     assert (tmp_path / "shop/dbt_project.yml").exists()
 

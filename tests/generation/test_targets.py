@@ -52,6 +52,19 @@ def test_a_target_holds_the_teams_snapshot_alone_in_a_table_of_its_own(root, tar
     assert folders == {"macros", "tests"}
 
 
+@pytest.mark.parametrize("target", ["dev", "ci"])
+def test_a_variable_sets_the_cap_on_bytes_billed(root, target):
+    def cap(text):
+        profiles = yaml.safe_load((root / "profiles.yml").read_bytes())
+        with mock.patch.dict(os.environ, DBT_MAXIMUM_BYTES_BILLED=text):
+            set_invocation_context(os.environ)
+            return ProfileRenderer({}).render_data(profiles["shop"]["outputs"][target])["maximum_bytes_billed"]
+
+    assert (cap(""), cap("20000000")) == (100 * 2**30, 20_000_000)
+    with pytest.raises(Exception, match="1 TB"):
+        cap("1 TB")
+
+
 def test_every_login_gets_a_valid_dataset_of_its_own(root):
     def dataset(**login):
         profiles = yaml.safe_load((root / "profiles.yml").read_bytes())

@@ -16,7 +16,10 @@ CALLS = {
     "calendar": "{{ snapshot_calendar('NAME', '2024-01-15', every='month') }}",
     "changes": "{{ snapshot_changes('NAME', prefix='x_') }}",
     "timeline": "{{ snapshot_timeline('NAME', 'empty', {'id': 'id'}, 'e_') }}",
-    "joined": "select t.id, v.name from (select 1 as id) as t {{ snapshot_join('NAME', 'v', {'t.id': 'id'}, 'current_timestamp()') }}",
+    "joined": (
+        "select t.id, v.name from (select 1 as id) as t {{ snapshot_join('NAME', "
+        "'v', {'t.id': 'id'}, 'current_timestamp()') }}"
+    ),
 }
 AT_PARSE_TIME = {
     "snapshot_as_of(ref('people'), 'now')": "without ref()",
@@ -59,7 +62,8 @@ unit_tests:
     expect: {rows: [{name: unit, created_by: a}]}
   - name: a_log
     model: logged
-    overrides: {macros: {describe_snapshot: {config: {unique_key: id}, columns: {id: INT64, name: STRING, updated_at: TIMESTAMP}}}}
+    overrides:
+      macros: {describe_snapshot: {config: {unique_key: id}, columns: {id: INT64, name: STRING, updated_at: TIMESTAMP}}}
     given:
       - input: source('raw', 'people')
         rows: [{id: 1, name: a, updated_at: "2024-01-01"}, {id: 1, name: a, updated_at: "2024-01-02"}]

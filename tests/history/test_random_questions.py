@@ -53,7 +53,10 @@ def make_world(project, snapshots, name):
     )
 
     given = f"'{name}_items', time_zone='{ZONES[name]}'"
-    joined = f"select s.sale, v.price, v.seen_at from raw.{name} as s\n{{{{{{{{ snapshot_join({given}, alias='v', at='s.sold_at', {{}}) }}}}}}}}"
+    joined = (
+        f"select s.sale, v.price, v.seen_at from raw.{name} as s\n"
+        f"{{{{{{{{ snapshot_join({given}, alias='v', at='s.sold_at', {{}}) }}}}}}}}"
+    )
     models = {
         "as_of": " union all ".join(
             f"select {n} as moment, * from ({{{{ snapshot_as_of({given}, at=\"timestamp '{times[n]}'\") }}}})"
@@ -62,8 +65,11 @@ def make_world(project, snapshots, name):
         "joined": joined.format("on={'s.shop': '店', 's.item': 'id'}"),
         "extended": joined.format("on='v.`店` = s.shop and v.id = s.item', extend_first=true"),
         "changes": f"{{{{ snapshot_changes({given}) }}}}",
-        "timeline": f"{{{{ snapshot_timeline({given}, other='{name}_makers', on={{'maker': 'id'}}, other_prefix='m_') }}}}",
-        "inverse": f"select sold_at, {{{{ from_local_datetime(to_local_datetime('sold_at', '{zone}'), '{zone}') }}}} as back, "
+        "timeline": (
+            f"{{{{ snapshot_timeline({given}, other='{name}_makers', on={{'maker': 'id'}}, other_prefix='m_') }}}}"
+        ),
+        "inverse": f"select sold_at, {{{{ from_local_datetime(to_local_datetime('sold_at', '{zone}'), "
+        f"'{zone}') }}}} as back, "
         f"{{{{ from_local_datetime(\"date '2024-03-11'\", '{zone}') }}}} as midnight from raw.{name}",
     }
     for every in ("day", "week", "month"):

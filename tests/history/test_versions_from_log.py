@@ -62,7 +62,8 @@ def story(start_project):
     model(project, "from_log", f"{source('log')}, 'at', deleted_when=\"op = 'D'\"")
     project.write(
         "models/from_cte.sql",
-        "{{ config(unique_key='id') }} with log as (select * from raw.log)\nselect * from ({{ versions_from_log('log', 'at', \"op = 'D'\") }})",
+        "{{ config(unique_key='id') }} with log as (select * from raw.log)\n"
+        "select * from ({{ versions_from_log('log', 'at', \"op = 'D'\") }})",
     )
     model(project, "from_dates", f"{source('daily')}, 'on'")
     model(project, "from_expression", f"{source('daily')}, from_local_datetime('`on`', 'UTC')")

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from unittest import mock
 from urllib.parse import urlparse
 from urllib.request import ProxyHandler, build_opener
 
@@ -15,15 +18,22 @@ import psutil
 import pytest
 
 from project_tools.local.arguments import for_local
+from project_tools.local.cli import _command as dbt_local
 from project_tools.local.warehouse import Warehouse
 from project_tools.project.files import Project
-from support.dbt_project import DbtProject
+from support.commands import audited_model, invoke
+from support.dbt_project import DbtProject, run_dbt
 from support.repository import edit, run, write
 from support.snapshots import pick
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 SHOW_ENDPOINT_AND_WAIT = "import os, time; print(os.environ['DBT_LOCAL_ENDPOINT'], flush=True); time.sleep(120)"
 LATEST = ["show", "--quiet", "--output", "json", "--inline", "select * from {{ ref('example__customers_latest') }}"]
+
+
+def in_process(root, *arguments):
+    with mock.patch("signal.signal"):
+        return invoke(dbt_local, root, *arguments)
 
 
 @contextmanager
@@ -90,6 +100,7 @@ def test_a_refused_construct_is_explained_and_the_tag_leaves_it_out_with_its_chi
         (["build", "--target", "prod"], "the local target only"),
         (["build", "--target=dev"], "the local target only"),
         (["build", "-tci"], "the local target only"),
+        (["--now", "yesterday", "build"], "is not a time"),
         (["exec"], "takes a command"),
         (["exec", "no-such-program"], "no command 'no-such-program'"),
     ],
@@ -97,9 +108,43 @@ def test_a_refused_construct_is_explained_and_the_tag_leaves_it_out_with_its_chi
 def test_a_bad_command_line_is_refused(root, arguments, words):
     # Were the refusal to fail, dbt would find no target but the local one.
     edit(root / "profiles.yml", "method: oauth\n", "method: not-a-method\n")
-    done = run("dbt-local", *arguments, cwd=root, check=False)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert words in done.stderr and "Traceback" not in done.stderr
+    done = in_process(root, *arguments)
+    assert (done.exit_code, done.stdout) == (2, "") and words in done.stderr
+
+
+def test_a_default_selector_still_applies_beside_the_tag(root):
+    write(root / "models/hashed.sql", "{{ config(tags='bigquery_only') }} select 1 as id")
+    write(root / "models/other.sql", "select 1 as id")
+    write(root / "selectors.yml", "selectors: [{name: ours, default: true, definition: {union: [hashed, other]}}]")
+    assert run_dbt(root, *for_local(["ls"], Project(root)), env={"DBT_LOCAL_ENDPOINT": ""}).result == ["shop.other"]
+
+
+def test_now_sets_the_clock_and_one_notice_names_what_the_emulator_answered(root):
+    table = "{{ config(materialized='table') }} "
+    write(root / "models/timed.sql", table + "select current_timestamp() as now, current_date('Asia/Tokyo') as day")
+    write(root / "models/folded.sql", table + "select normalize('ｶﾞ', nfkc) as text, current_timestamp() as now")
+    write(root / "models/audited.sql", audited_model())
+
+    done = run("dbt-local", "--now", "2025/4/1 0:30 JST", "run", "--select", "timed", "folded", "audited", cwd=root)
+
+    assert re.findall(r"(?m)^  (\S+): ", done.stderr.split("may differ")[1]) == ["folded"]
+    now = datetime(2025, 3, 31, 15, 30, tzinfo=UTC)
+    with Warehouse(root / ".dbt-local/data") as warehouse:
+        project = DbtProject(root, warehouse)
+        assert project.rows("shop_local.timed") == [{"now": now, "day": date(2025, 4, 1)}]
+        assert project.rows("shop_local.folded") == [{"text": "ガ", "now": now}]
+        assert pick(project.rows("shop_local.audited"), "dbt_updated_at") == [(now,)]
+
+
+def test_lax_runs_what_googles_analyzer_rejects(root):
+    query = (
+        "import os; from google.auth.credentials import AnonymousCredentials as A; from google.cloud import bigquery;"
+        "client = bigquery.Client('p', A(), client_options={'api_endpoint': os.environ['DBT_LOCAL_ENDPOINT']});"
+        "print(list(client.query(\"select 1 = '1'\", retry=None, job_retry=None))[0][0])"
+    )
+    strict = in_process(root, "exec", "python", "-c", query)
+    assert strict.exit_code == 1 and "--lax" in strict.stderr
+    assert in_process(root, "--lax", "exec", "python", "-c", query).exit_code == 0
 
 
 def test_exec_passes_on_arguments_and_the_exit_code(root):
@@ -116,11 +161,20 @@ def test_exec_passes_on_arguments_and_the_exit_code(root):
     assert (done.returncode, done.stdout) == (7, "--help\n")
 
 
-def test_damaged_local_data_is_named_with_the_way_out(root):
-    write(root / ".dbt-local/data/warehouse.duckdb", "not a database")
-    done = run("dbt-local", "exec", "python", "--version", cwd=root, check=False)
-    assert done.returncode == 2
-    assert "dbt-local reset" in done.stderr and "Traceback" not in done.stderr
+def test_damaged_or_missing_local_data_is_named_with_the_way_out(root):
+    assert in_process(root, "exec", "python", "--version").exit_code == 0
+    for damage in (lambda file: write(file, "not a database"), lambda file: file.unlink()):
+        damage(root / ".dbt-local/data/warehouse.duckdb")
+        done = in_process(root, "exec", "python", "--version")
+        assert done.exit_code == 2 and "dbt-local reset" in done.stderr
+    assert in_process(root, "reset").exit_code == in_process(root, "exec", "python", "--version").exit_code == 0
+
+
+def test_a_folder_that_cannot_be_written_is_named(root):
+    # The tests may run as root, whom no permission stops.
+    with mock.patch("filelock.FileLock.acquire", side_effect=PermissionError(13, "Permission denied", ".dbt-local")):
+        done = in_process(root, "build")
+    assert done.exit_code == 2 and "Cannot use .dbt-local: Permission denied" in done.stderr
 
 
 @posix_only

@@ -1,6 +1,8 @@
 """The steps of Production and BigQuery CI. The local target stands in for prod and ci, with their dataset names."""
 
+import json
 import os
+import re
 from unittest import mock
 
 import pytest
@@ -8,7 +10,8 @@ import pytest
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject
 from support.pipelines import assert_green, gitlab_job, run_steps
-from support.repository import commit_all, edit, render
+from support.repository import commit_all, edit, render, write
+from support.snapshots import pick
 
 pytestmark = pytest.mark.xdist_group("bigquery_pipelines")
 
@@ -25,15 +28,18 @@ sources:
 SNAPSHOT = "{{% snapshot {} %}}select distinct * from {{{{ {} }}}}{{% endsnapshot %}}"
 FILES = {
     "models/staging/raw/sources.yml": SOURCES,
-    "samples/raw/orders.csv": "id,updated_at\n1,2024-01-01\n",
+    "samples/raw/orders.csv": "id,updated_at\n1,2024-01-01\n2,2024-01-01\n3,2204-01-01\n",
     "samples/raw/doubled.csv": "id,updated_at\n1,2024-01-01\n1,2024-01-02\n",
     "models/tidy.sql": "select id, max(updated_at) as updated_at from {{ source('raw', 'doubled') }} group by id",
     "snapshots/of_model.sql": SNAPSHOT.format("of_model", "ref('tidy')"),
     "snapshots/refused.sql": SNAPSHOT.format("refused", "source('raw', 'doubled')"),
-    "models/parent.sql": "{{ config(materialized='table') }} select id from {{ source('raw', 'orders') }}",
+    "snapshots/orders.sql": SNAPSHOT.format("orders", "source('raw', 'orders')"),
+    "macros/rate.sql": "{% macro rate() %}{{ var('rate') if execute }}{% endmacro %}",
+    "models/rated.sql": "select {{ rate() }} as rate",
+    "models/parent.sql": "{{ config(materialized='table') }} select id from {{ source('raw', 'orders') }} where id = 1",
     "models/changed.sql": "select id from {{ ref('parent') }}",
     "models/child.sql": "{{ config(materialized='table') }} select id from {{ ref('changed') }}",
-    "models/appended.sql": "{{ config(materialized='incremental') }} select 1 as id",
+    "models/appended.sql": "{{ config(materialized='incremental') }} select id from {{ ref('changed') }}",
 }
 
 
@@ -44,6 +50,7 @@ def shop(template, tmp_path_factory):
     root = render(template, scratch / "shop", ci="gitlab", examples=False)
     edit(root / "profiles.yml", "local-project", "my-gcp-project")
     edit(root / "profiles.yml", '"shop_local"', "\"{{ env_var('STAND_IN', 'shop') }}\"")
+    edit(root / "dbt_project.yml", "vars:\n", "vars:\n  rate: 8\n")
     with Warehouse(scratch / "warehouse") as warehouse:
         project = DbtProject(root, warehouse)
         project.client.project = "my-gcp-project"
@@ -55,7 +62,7 @@ def shop(template, tmp_path_factory):
             local = {"DBT_TARGET": "local", "DBT_LOCAL_ENDPOINT": warehouse.endpoint}
             return run_steps(root, gitlab_job(root, name), scratch, **local, **variables)
 
-        project.job = job
+        project.job, project.scratch = job, scratch
         [project.production] = job("production")
         yield project
 
@@ -72,35 +79,78 @@ def test_neither_a_failing_test_nor_a_refused_snapshot_nor_a_stale_source_costs_
     assert shop.production.returncode == 1
     said = shop.production.stdout
     assert 0 < said.index("snapshot_guard stopped refused") < said.index("FAIL 1 source_unique") < said.index("STALE")
-    assert shop.tables("shop_snapshots") == ["of_model"]
+    assert shop.tables("shop_snapshots") == ["of_model", "orders"]
     assert len(shop.rows("shop_snapshots.of_model")) == 1
-    assert shop.tables("shop") == ["appended", "changed", "child", "parent", "tidy"]
+    assert shop.tables("shop") == ["appended", "changed", "child", "parent", "rated", "tidy"]
 
 
-def test_a_request_builds_its_changes_on_production_and_its_datasets_alone_are_dropped(shop):
-    (shop.root / "snapshots/refused.sql").unlink()
+def test_production_sums_up_and_annotates_the_guards_warnings(shop):
+    assert "::warning file=snapshots/orders.sql,title=snapshot_guard::snapshot_guard: orders " in shop.production.stdout
+    summary = shop.production.stdout[shop.production.stdout.index("## Nodes: 9.") :]
+    assert "Keys: 3." in summary and "| `refused` | snapshot | error |" in summary
+    assert re.search(r"`orders` .* success .* 3 new versions, 0 closed", summary)
+
+
+def test_a_request_meets_productions_rows_leaves_them_alone_and_its_datasets_alone_are_dropped(shop):
+    production = shop.rows("shop_snapshots.orders"), shop.rows("shop.appended")
     base = commit_all(shop.root)
     edit(shop.root / "models/changed.sql", "select id", "select id + 1 as id")
+    edit(shop.root / "dbt_project.yml", "rate: 8", "rate: 10")
+    later = (
+        "id, if(id = 1, timestamp '2024-02-01', updated_at) as updated_at from "
+        "{{ source('raw', 'orders') }} where id != 2"
+    )
+    edit(shop.root / "snapshots/orders.sql", "* from {{ source('raw', 'orders') }}", later)
+    # Production has no table of this one.
+    edit(shop.root / "snapshots/refused.sql", "{% end", " where updated_at < '2024-01-02'{% end")
     commit_all(shop.root)
-
-    request(shop, "bigquery", "12", CI_MERGE_REQUEST_DIFF_BASE_SHA=base)
-
-    assert shop.tables("shop_ci_12") == ["changed", "child"]
-    assert (shop.rows("shop_ci_12.child"), shop.rows("shop.child")) == ([{"id": 2}], [{"id": 1}])
-
-    base = commit_all(shop.root)
-    edit(shop.root / "macros/snapshots/staging.sql", "dbt_dated", "dbt_timed")
-    commit_all(shop.root)
+    shop.query("create schema shop_ci_12")
 
     request(shop, "bigquery", "1", CI_MERGE_REQUEST_DIFF_BASE_SHA=base)
 
-    assert (shop.tables("shop_ci_1"), shop.tables("shop_ci_1_snapshots")) == (["appended"], ["of_model"])
-    assert len(shop.rows("shop_ci_1.appended")) == 2
+    assert shop.tables("shop_ci_1") == ["appended", "changed", "child", "rated"]
+    assert shop.tables("shop_ci_1_snapshots") == ["orders", "refused"]
+    assert (shop.rows("shop_ci_1.child"), shop.rows("shop_ci_1.rated")) == ([{"id": 2}], [{"rate": 10}])
+    assert pick(shop.rows("shop_ci_1.appended"), "id") == [(1,), (2,), (2,)]
+    assert (shop.rows("shop_snapshots.orders"), shop.rows("shop.appended")) == production
+    summary = (shop.scratch / "summary").read_text(encoding="utf-8")
+    assert summary.startswith("## Nodes: 6. Tests: 0. Bytes billed: ")
+    assert re.findall(r"`(\w+)` \| snapshot .*\| (.*) \|", summary) == [
+        ("orders", "1 new versions, 2 closed"),
+        ("refused", "1 new versions, 0 closed"),
+    ]
+    [warning] = json.loads((shop.root / "logs/warnings.json").read_bytes())
+    assert warning["location"]["path"] == "snapshots/orders.sql"
     before = datasets(shop)
 
     request(shop, "clean-up", "1", CI_REPOSITORY_URL=shop.root.as_uri())
 
     assert datasets(shop) == before - {"shop_ci_1", "shop_ci_1_snapshots"} >= {"shop", "shop_ci_12", "shop_snapshots"}
+
+
+def test_a_changed_macro_selects_every_snapshot_and_incremental_model(shop, tmp_path):
+    base = commit_all(shop.root)
+    write(shop.root / "macros/new.sql", "")
+    commit_all(shop.root)
+    job = gitlab_job(shop.root, "bigquery")
+    assert_green(
+        run_steps(shop.root, job, tmp_path, stand_ins=["uv"], DBT_TARGET="local", CI_MERGE_REQUEST_DIFF_BASE_SHA=base)
+    )
+
+    [selector] = set(re.findall("dbt build --select (.*?) --state", (tmp_path / "calls").read_text(encoding="utf-8")))
+    listed = shop.dbt("ls", "--output=name", "--select", selector.replace("state:modified+", "")).result
+    assert sorted(listed) == ["appended", "of_model", "orders", "refused"]
+
+
+def test_the_repair_job_runs_one_of_the_four_macros_and_its_inputs_stay_text(shop):
+    [refused] = shop.job("repair", REPAIR="drop_ci_datasets; touch ran", REPAIR_ARGUMENTS="{}")
+    assert refused.returncode == 1 and "not a repair" in refused.stdout
+
+    arguments = """{snapshot: orders, where: "id = 2 and '$(touch ran) `touch ran`' != ''", apply: true}"""
+    assert_green(shop.job("repair", REPAIR="snapshot_forget", REPAIR_ARGUMENTS=arguments))
+
+    assert pick(shop.rows("shop_snapshots.orders"), "id") == [(1,), (3,)]
+    assert not (shop.root / "ran").exists()
 
 
 @pytest.mark.parametrize(("dataset", "number"), [("shop", "1"), ("shop_ci_", ""), ("shop_ci_12", "2")])

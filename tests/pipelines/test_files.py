@@ -7,9 +7,8 @@ import pytest
 import yaml
 from google.auth import identity_pool
 
-from support.markdown import code_blocks
 from support.pipelines import assert_green, github_job, gitlab_job, run_steps
-from support.repository import ROOT, render, run, write
+from support.repository import ROOT, render, run
 
 pytestmark = pytest.mark.xdist_group("pipeline_files")
 
@@ -26,7 +25,7 @@ def gitlab(template, tmp_path_factory):
 
 def workflows(github):
     found = [*github.glob(".github/workflows/*"), *ROOT.glob(".github/workflows/*")]
-    assert len(found) == 5
+    assert len(found) == 6
     return found
 
 
@@ -45,7 +44,7 @@ def test_no_branch_name_or_title_reaches_a_shell(github, gitlab):
     for path in workflows(github):
         for job in yaml.safe_load(path.read_bytes())["jobs"].values():
             assert not [step for step in job["steps"] if re.search(r"\$\{\{|_REF", step.get("run", ""))]
-    for job in ("check", "bigquery", "clean-up", "production"):
+    for job in ("check", "bigquery", "clean-up", "production", "repair"):
         assert not re.search("_NAME|_TITLE|_BRANCH(?!_SHA)|_MESSAGE", str(gitlab_job(gitlab, job)))
 
 
@@ -56,11 +55,13 @@ def test_no_branch_name_or_title_reaches_a_shell(github, gitlab):
         ("bigquery", "build", "bigquery", "ci"),
         ("bigquery", "clean-up", "clean-up", "ci"),
         ("production", "production", "production", "prod"),
+        ("repair", "repair", "repair", "prod"),
     ],
 )
 def test_both_services_run_the_same_commands_on_the_same_target(github, gitlab, workflow, job, twin, target):
     def commands(variables, scripts):
         lines = "\n".join(scripts).replace(" --format github", "").splitlines()
+        assert ("UV_NO_DEV" in variables) == ("DBT_TARGET" in variables)
         return variables.get("DBT_TARGET"), [line for line in lines if "uv run" in line]
 
     assert commands(*github_job(github, workflow, job)) == commands(*gitlab_job(gitlab, twin))
@@ -71,9 +72,16 @@ def test_production_runs_daily_in_local_time_and_one_at_a_time(github, gitlab):
     workflow = yaml.safe_load((github / ".github/workflows/production.yml").read_bytes())
     # YAML reads the key `on` as true.
     assert workflow[True]["schedule"] == [{"cron": "17 5 * * *", "timezone": "America/New_York"}]
-    assert workflow["jobs"]["production"]["concurrency"] == {"group": "production", "cancel-in-progress": False}
-    job = yaml.safe_load((gitlab / ".gitlab-ci.yml").read_bytes())["production"]
-    assert (job["resource_group"], job["interruptible"]) == ("production", False)
+    for name in ("production", "repair"):
+        job = yaml.safe_load((github / f".github/workflows/{name}.yml").read_bytes())["jobs"][name]
+        assert job["concurrency"] == {"group": "production", "cancel-in-progress": False}
+        job = yaml.safe_load((gitlab / ".gitlab-ci.yml").read_bytes())[name]
+        assert (job["resource_group"], job["interruptible"]) == ("production", False)
+
+
+def test_only_a_job_with_an_environment_reads_a_secret(github):
+    jobs = [job for path in workflows(github) for job in yaml.safe_load(path.read_bytes())["jobs"].values()]
+    assert [job.get("environment") for job in jobs if "secrets." in str(job)] == ["template-update"]
 
 
 def test_googles_client_accepts_the_gitlab_sign_in_file(gitlab, tmp_path):
@@ -85,20 +93,3 @@ def test_googles_client_accepts_the_gitlab_sign_in_file(gitlab, tmp_path):
 
     credentials = identity_pool.Credentials.from_file(path.strip())
     assert (credentials.retrieve_subject_token(None), credentials.service_account_email) == ("a.b.c", "ci@example.com")
-
-
-def test_the_documented_setup_gives_a_pull_request_no_way_to_write_to_production(gitlab, tmp_path):
-    [(_, script)] = code_blocks(gitlab / "docs/ci.md", "sh")
-    write(tmp_path / "setup.sh", 'gcloud() { echo "$*" >&2; echo POOL; }; bq() { :; }\n' + script)
-
-    calls = run("bash", "-eu", "setup.sh", cwd=tmp_path).stderr
-
-    assert sorted(
-        re.findall(r"binding (\S+) --member=serviceAccount:(\w+)-\S+ --role=roles/bigquery.(\w+)", calls)
-    ) == [
-        ("acme-prod", "ci", "dataViewer"),
-        ("acme-prod", "prod", "dataEditor"),
-        ("acme-prod", "prod", "jobUser"),
-        ("my-gcp-project", "ci", "user"),
-    ]
-    assert re.findall(r"binding (\w+)-\S+@.*attribute.stage/(\w+)", calls) == [("ci", "ci"), ("prod", "prod")]

@@ -16,7 +16,7 @@ def checkout(template, tmp_path):
     commit_all(root)
     git(tmp_path, "clone", "--bare", root, "origin")
     git(root, "remote", "add", "origin", tmp_path / "origin")
-    edit(tmp_path / "upstream/template" / FIXED, "{% macro", "{# fix #}{% macro")
+    edit(tmp_path / "upstream/template" / FIXED, "{% macro audit_now", "{# fix #}{% macro audit_now")
     commit_all(tmp_path / "upstream")
     return root
 
@@ -50,7 +50,7 @@ def test_a_clean_update_becomes_a_pull_request_that_shows_what_changed(checkout,
 
 
 def test_a_conflict_is_reported_and_never_committed(checkout, tmp_path):
-    edit(checkout / FIXED, "{% macro", "{# ours #}{% macro")
+    edit(checkout / FIXED, "{% macro audit_now", "{# ours #}{% macro audit_now")
     head = commit_all(checkout)
 
     [result] = update(checkout, GH_TOKEN="token")

@@ -13,7 +13,10 @@ pytestmark = pytest.mark.xdist_group("columns_and_forgetting")
 TABLE, TAG = "shop_local_snapshots.stock", {"names": ["projects/p/locations/us/taxonomies/1/policyTags/2"]}
 OLD = {"id": "int64", "qty": "int64", "code": "int64", "memo": "string", "updated_at": "timestamp"}
 NEW = {"id": "int64", "quantity": "int64", "code": "string", "note": "string", "updated_at": "timestamp"}
-SETTINGS = "partition_by={'field': 'updated_at', 'data_type': 'timestamp', 'granularity': 'year'}, cluster_by='id', labels={'a': 'b'}"
+SETTINGS = (
+    "partition_by={'field': 'updated_at', 'data_type': 'timestamp', "
+    "'granularity': 'year'}, cluster_by='id', labels={'a': 'b'}"
+)
 CHANGE = {
     "snapshot": "stock",
     "rename": {"qty": "quantity", "memo": "note"},
@@ -30,7 +33,8 @@ def story(start_project):
     snapshots.add("stock", [(1, 5, 70, "007", day(1)), (2, None, None, "x", day(1))], SETTINGS, OLD)
     project.write(
         "snapshots/stock.yml",
-        "snapshots: [{name: stock, description: Ours, columns: [{name: qty, description: How many}, {name: code, description: Which}]}]",
+        "snapshots: [{name: stock, description: Ours, columns: [{name: qty, "
+        "description: How many}, {name: code, description: Which}]}]",
     )
     snapshots.run()
     project.write("snapshots/stock.yml", "snapshots: [{name: stock, description: Ours}]")

@@ -45,54 +45,97 @@ CASES = {
     "half_loaded": case("", MANY, HALF),
     "limited": case("meta={'max_deleted_share': 0.3}", MANY, HALF),
     "few_deleted": case("meta={'max_deleted_share': 0}", MANY[:11], MANY[:1]),
-    "renamed": case("", [(1, 5, day(1))], [(1, 6, day(2))], *({"id": "int64", n: "int64", "updated_at": "timestamp"} for n in ("qty", "quantity"))),
+    "renamed": case(
+        "",
+        [(1, 5, day(1))],
+        [(1, 6, day(2))],
+        *({"id": "int64", n: "int64", "updated_at": "timestamp"} for n in ("qty", "quantity")),
+    ),
     "synced": case(
         "strategy='check', check_cols='all', updated_at='', meta={'ignore_columns': ['Updated_At', 'name']}",
-        [(1, "a", day(1))], [(1, day(2))], later_columns={"id": "int64", "updated_at": "timestamp"},
+        [(1, "a", day(1))],
+        [(1, day(2))],
+        later_columns={"id": "int64", "updated_at": "timestamp"},
     ),
     "rounded": case(
-        "", [(1, 1.5, day(1)), (2, 0.1, day(1))], [(1, "12345678901234567.89", day(2)), (2, "0.1", day(1))],
-        COLUMNS | {"name": "float64"}, COLUMNS | {"name": "numeric"},
+        "",
+        [(1, 1.5, day(1)), (2, 0.1, day(1))],
+        [(1, "12345678901234567.89", day(2)), (2, "0.1", day(1))],
+        COLUMNS | {"name": "float64"},
+        COLUMNS | {"name": "numeric"},
     ),
     "nested": case(
         ALL,
         [nested(n) for n in range(1, 6)] + [nested(6, None, None, None, None, None)],
-        [nested(1), nested(2, ["y"]), nested(3, addr=HOME | {"zip": "1"}), nested(4, j="12", k="3"), nested(5, area="POINT(0 0)"), nested(6, None, None, None, None, None)],
+        [
+            nested(1),
+            nested(2, ["y"]),
+            nested(3, addr=HOME | {"zip": "1"}),
+            nested(4, j="12", k="3"),
+            nested(5, area="POINT(0 0)"),
+            nested(6, None, None, None, None, None),
+        ],
         NESTED,
     ),
     "hashed": case(
         "strategy='check', check_cols=['dbt_nested_hash'], updated_at=''",
-        [nested(1), nested(2)], [nested(1), nested(2, j="12", k="3")], NESTED, select=OLD_HASH,
+        [nested(1), nested(2)],
+        [nested(1), nested(2, j="12", k="3")],
+        NESTED,
+        select=OLD_HASH,
     ),
     "by_field": case(
         "strategy='check', check_cols=['addr.city'], updated_at=''",
-        [nested(1), nested(2)], [nested(1, addr=HOME | {"zip": "1"}), nested(2, addr=HOME | {"city": "堺"})], NESTED,
+        [nested(1), nested(2)],
+        [nested(1, addr=HOME | {"zip": "1"}), nested(2, addr=HOME | {"city": "堺"})],
+        NESTED,
     ),
-    "by_select_list": case("strategy='check', check_cols=['* except (name)'], updated_at=''", [(1, "a", day(1))], [(1, "b", day(1))]),
-    "recased": case(ALL, [(1, "a", day(1))], [(1, "a", day(1))], later_columns={n.upper(): t for n, t in COLUMNS.items()}),
+    "by_select_list": case(
+        "strategy='check', check_cols=['* except (name)'], updated_at=''", [(1, "a", day(1))], [(1, "b", day(1))]
+    ),
+    "recased": case(
+        ALL, [(1, "a", day(1))], [(1, "a", day(1))], later_columns={n.upper(): t for n, t in COLUMNS.items()}
+    ),
     "piped": case(
         "unique_key=['a', 'b']",
         [("x|y", "z", day(1)), ("x", "y|z", day(1)), ("p|q", "r", day(1))],
         [("x|y", "z", day(2)), ("x", "y|z", day(1)), ("p|q", "r", day(1)), ("p", "q|r", day(1))],
         PAIR,
     ),
-    "binary": case("", [(b"\xff", "a", day(1)), (b"ok", "a", day(1))], [(b"\xff", "b", day(2))], COLUMNS | {"id": "bytes"}),
-    "like_ours": case("", [(1, day(1), *"abcdefg")], [(1, day(2), *"ABCDEFG")], {"id": "int64", "updated_at": "timestamp"} | dict.fromkeys(OURS, "string"), views=""),
+    "binary": case(
+        "", [(b"\xff", "a", day(1)), (b"ok", "a", day(1))], [(b"\xff", "b", day(2))], COLUMNS | {"id": "bytes"}
+    ),
+    "like_ours": case(
+        "",
+        [(1, day(1), *"abcdefg")],
+        [(1, day(2), *"ABCDEFG")],
+        {"id": "int64", "updated_at": "timestamp"} | dict.fromkeys(OURS, "string"),
+        views="",
+    ),
     "reshaped": case(
         ALL,
         [(1, HOME, [{"a": 1, "b": 2}]), (2, HOME, []), (3, None, [])],
         [(1, HOME | {"ken": "三重"}, [{"b": 2, "a": 1, "c": 3}]), (2, HOME | {"ken": None}, []), (3, None, [])],
         {"id": "int64", "addr": "struct<city string, zip string>", "items": "array<struct<a int64, b int64>>"},
-        {"id": "int64", "addr": "struct<ken string, zip string, city string>", "items": "array<struct<c int64, b int64, a int64>>"},
+        {
+            "id": "int64",
+            "addr": "struct<ken string, zip string, city string>",
+            "items": "array<struct<c int64, b int64, a int64>>",
+        },
     ),
     "shrunk": case(
-        "", [(1, HOME, day(1))], [(1, {"city": "堺"}, day(2))],
-        COLUMNS | {"name": "struct<city string, zip string>"}, COLUMNS | {"name": "struct<city string>"},
+        "",
+        [(1, HOME, day(1))],
+        [(1, {"city": "堺"}, day(2))],
+        COLUMNS | {"name": "struct<city string, zip string>"},
+        COLUMNS | {"name": "struct<city string>"},
     ),
-    "capitals": case("hard_deletes='new_record', snapshot_meta_column_names={'dbt_is_deleted': 'Is_Gone'}", MANY[:2], MANY[:1]),
+    "capitals": case(
+        "hard_deletes='new_record', snapshot_meta_column_names={'dbt_is_deleted': 'Is_Gone'}", MANY[:2], MANY[:1]
+    ),
     "contracted": case("contract={'enforced': true}", [(1, "a", day(1))], [(1, "b", day(2))]),
     "twice_open": case("", [(1, "a", day(1))], [(1, "b", day(2))]),
-}  # fmt: skip
+}
 WARNED = {"warned", "local_as_utc", "filled", "old_file", "half_loaded", "renamed", "rounded", "shrunk"}
 STILL_WARNED = {"warned", "filled", "renamed", "rounded", "shrunk"}
 

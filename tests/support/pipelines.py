@@ -23,10 +23,10 @@ def gitlab_job(root, job):
     return parent.get("variables", {}) | content[job].get("variables", {}), ["\n".join(content[job]["script"])]
 
 
-def run_steps(root, job, scratch, **variables):
-    """The results of the steps up to the first that fails. `gh` and `pip` only record their arguments."""
+def run_steps(root, job, scratch, stand_ins=(), **variables):
+    """The results of the steps up to the first that fails. `gh`, `pip` and `stand_ins` only record their calls."""
     job_variables, scripts = job
-    for name in ("gh", "pip"):
+    for name in ("gh", "pip", *stand_ins):
         record = f'#!/bin/sh\necho "{name} $*" >> "$RUNNER_TEMP/calls"\necho "${{OPEN_REQUESTS:-0}}"\n'
         write(scratch / "bin" / name, record)
         (scratch / "bin" / name).chmod(0o755)
@@ -39,6 +39,7 @@ def run_steps(root, job, scratch, **variables):
         "GITHUB_STEP_SUMMARY": str(scratch / "summary"),
         # `uv run` uses the tests' environment. The tests of the command cover a real install.
         "UV_NO_SYNC": "1",
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", ""),
         "UV_PROJECT_ENVIRONMENT": sys.prefix,
         **variables,
     }

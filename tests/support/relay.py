@@ -13,6 +13,7 @@ class Request:
     method: str
     path: str
     sql: str
+    body: dict
 
     @property
     def node(self):
@@ -36,8 +37,9 @@ class Relay(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        sql = json.loads(body or "{}").get("configuration", {}).get("query", {}).get("query", "")
-        request = Request(self.command, self.path.split("?")[0], sql)
+        content = json.loads(body or "{}")
+        sql = content.get("configuration", {}).get("query", {}).get("query", "")
+        request = Request(self.command, self.path.split("?")[0], sql, content)
         self.server.statements += [request] if sql else []
         if status := self.server.intercept(request):
             error = {"code": status, "message": "Denied by the relay", "reason": "accessDenied"}

@@ -1,18 +1,21 @@
 """`copier update`, without trust, through Copier's own command."""
 
+import os
 import shlex
 import shutil
+import sys
 
+import duckdb
 import pytest
 import yaml
 
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject, run_dbt
-from support.repository import ROOT, clone_working_tree, commit_all, edit, git, render, run, write
+from support.releases import RELEASES, release_the_working_tree, released_template
+from support.repository import commit_all, edit, git, render, run, write
 from support.snapshots import pick
 
 TEAM_PATHS = ("README.md", "models/", "snapshots/", "samples/")
-SNAPSHOT = "shop_local_snapshots.example__customers_snapshot"
 
 
 def update(root, *options):
@@ -33,16 +36,11 @@ def new_project(template, root, **answers):
     return root
 
 
-def test_fixes_arrive_and_the_teams_work_and_local_data_stand(template, tmp_path):
+def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path):
     upstream = tmp_path / "upstream"
     git(tmp_path, "clone", template, upstream)
     git(upstream, "tag", "v1.0.0")
     root = new_project(upstream, tmp_path / "shop")
-    with Warehouse(root / ".dbt-local/data") as warehouse:
-        project = DbtProject(root, warehouse)
-        project.load_samples()
-        project.dbt("snapshot")
-        history = project.rows(SNAPSHOT)
     edit(root / "samples/example/customers.csv", "32,2024-09-11 09:00:00", "33,2024-09-12 09:00:00")
     edit(root / "dbt_project.yml", "vars:\n", "vars:\n  ours: 1\n")
     write(root / "README.md", "Ours\n")
@@ -59,50 +57,65 @@ def test_fixes_arrive_and_the_teams_work_and_local_data_stand(template, tmp_path
         path.unlink()
     for path in (upstream / "template/snapshots").rglob("*.sql*"):
         write(path, "changed upstream")
+    edit(upstream / "template/profiles.yml.jinja", "threads: 8", "threads: 9")
     write(upstream / "template/models/added.sql", "select 1")
     commit_all(upstream)
     git(upstream, "tag", "v1.0.1")
-    update(root)
+    assert "deleted" not in update(root).stderr
 
     assert sorted(git(root, "status", "--porcelain").split()[1::2]) == sorted(
-        [".copier-answers.yml", "dbt_project.yml", *fixed]
+        [".copier-answers.yml", "dbt_project.yml", "profiles.yml", *fixed]
     )
     assert all("fix" in (root / name).read_text(encoding="utf-8").splitlines()[-1] for name in fixed)
     assert yaml.safe_load((root / "dbt_project.yml").read_bytes())["vars"]["ours"] == 1
     assert files(root, of_team=True) == teams_files
-    run("dbt-local", "build", cwd=root)
-    with Warehouse(root / ".dbt-local/data") as warehouse:
-        rows = DbtProject(root, warehouse).rows(SNAPSHOT, "id, dbt_valid_from")
-    assert rows[:4] == history[:4]
-    assert pick(rows[4:], "age") == [(32,), (33,)]
 
 
-def earlier_commits():
-    """Every release, and the first commit that could be rendered."""
-    if not (ROOT / ".git").exists() or git(ROOT, "rev-parse", "--is-shallow-repository") == "true":
-        return []
-    first = git(ROOT, "log", "--diff-filter=A", "--format=%h", "--", "tests/conftest.py").split()
-    return [*first[-1:], *git(ROOT, "tag", "--list", "v*", "--merged").split()]
-
-
-@pytest.mark.parametrize("commit", earlier_commits())
-def test_a_project_from_an_earlier_commit_becomes_a_fresh_one_and_keeps_its_history(tmp_path, commit):
-    upstream = tmp_path / "upstream"
-    git(tmp_path, "clone", "--no-tags", ROOT, upstream)
-    git(upstream, "reset", "--hard", git(ROOT, "rev-parse", f"{commit}^{{commit}}"))
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row_whole(tmp_path, commit):
+    upstream = released_template(tmp_path / "upstream", commit)
     root = new_project(upstream, tmp_path / "shop")
-    git(upstream, "rm", "-r", "--quiet", ".")
-    clone_working_tree(upstream)
 
-    with Warehouse(tmp_path / "warehouse") as warehouse:
+    def old_command(name, *arguments):
+        start = f"from project_tools.{name}.cli import main; main()"
+        return run(
+            sys.executable, "-c", start, *arguments, cwd=root, env=os.environ | {"PYTHONPATH": str(root / "tools")}
+        )
+
+    # That release compared nested columns through a hash column.
+    write(
+        root / "columns.csv", "table_name,column_name,data_type\nt,id,INT64\nt,tags,ARRAY<STRING>\nt,big,BIGNUMERIC\n"
+    )
+    write(root / "samples/raw/t.csv", 'id,tags,big\n1,"[""a""]",1.5\n')
+    old_command("add", "source", "raw", "--from", "columns.csv")
+    old_command("add", "snapshot", "raw")
+    old_command("local", "build", "--exclude-resource-type", "test")
+    edit(root / "samples/example/customers.csv", "32,2024-09-11 09:00:00", "33,2024-09-12 09:00:00")
+    edit(root / "samples/example/customers.csv", "4,山田優子,28,2024-08-10 08:15:00\n", "")
+    old_command("local", "snapshot")
+    with duckdb.connect(root / ".dbt-local/data/warehouse.duckdb", read_only=True) as old_file:
+        ids = old_file.sql(
+            "select schema_name, table_name from duckdb_tables() where table_name like '%customers_snapshot'"
+        )
+        hashes = old_file.sql('select dbt_scd_id from "{}"."{}"'.format(*ids.fetchone())).fetchall()
+    commit_all(root)
+    release_the_working_tree(upstream)
+
+    update(root)
+
+    with Warehouse(root / ".dbt-local/data") as warehouse:
         project = DbtProject(root, warehouse)
+        names = ["_snapshots.example__customers_snapshot", "_snapshots.raw__t_snapshot", ".example__customers_history"]
+        names.append(".user_name_history_incremental")
+        stored = [project.rows(f"shop_local{name}", "1, 2, 3" if "customers" in name else "1") for name in names]
+        assert sorted(pick(stored[0], "dbt_scd_id")) == sorted(hashes) and len(hashes) == 6
+        assert pick(stored[2][3:], "id", "age", "is_current") == [(4, 28, False), (5, 32, False), (5, 33, True)]
         project.load_samples()
-        project.dbt("build")
-        stored = project.rows(SNAPSHOT), project.rows("shop_local.user_name_history_incremental")
-        update(root)
-        project.dbt("build")
-        assert (project.rows(SNAPSHOT), project.rows("shop_local.user_name_history_incremental")) == stored
-
+        assert project.dbt("build").warnings == []
+        assert [
+            project.rows(f"shop_local{name}", "1, 2, 3" if "customers" in name else "1") for name in names
+        ] == stored
+    (root / "columns.csv").unlink()
     assert files(root, of_team=False) == files(new_project(upstream, tmp_path / "fresh"), of_team=False)
 
 
@@ -111,7 +124,7 @@ def test_changed_answers_reach_the_settings_and_swap_the_ci_files(template, tmp_
     teams_files = files(root, of_team=True)
     changed = {"gcp_project": "acme-data", "time_zone": "Europe/Paris", "ci": "gitlab", "language": "ja"}
 
-    update(root, *(f"--data={name}={value}" for name, value in changed.items()))
+    said = update(root, *(f"--data={name}={value}" for name, value in changed.items())).stderr
 
     fresh = new_project(template, tmp_path / "fresh", source_tables="orders", **changed)
     assert files(root, of_team=False) == files(fresh, of_team=False)
@@ -119,6 +132,9 @@ def test_changed_answers_reach_the_settings_and_swap_the_ci_files(template, tmp_
     assert not (root / ".github").exists()
     [source] = run_dbt(root, "parse", "--warn-error", target="prod").result.sources.values()
     assert source.relation_name == "`acme-data`.`raw`.`orders`"
+    [way_back] = [line.split(":")[1] for line in said.splitlines() if "To get it back" in line]
+    run(*shlex.split(way_back), cwd=root)
+    assert (root / ".github/workflows/check.yml").exists()
 
 
 def test_turning_the_examples_on_adds_them_and_off_says_how_to_remove_them(template, tmp_path):

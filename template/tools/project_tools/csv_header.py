@@ -71,7 +71,10 @@ def _by_shape(path: Path, rows: Sequence[Header]) -> Header:
         # One word above `red|green` may be a title, or the header of the only column.
         is_below_a_word = row.delimiter in ";|" and row.number > rows[0].number and is_words(rows[0])
         if (len(rivals) > 1 and path.suffix.lower() != ".tsv") or (rivals and is_below_a_word):
-            problem = f"can be read in two ways: row {row.number} may or may not be a header split by {rivals[-1].delimiter!r}."
+            problem = (
+                f"can be read in two ways: row {row.number} may or may not be a "
+                f"header split by {rivals[-1].delimiter!r}."
+            )
             raise FileError(path, f"{problem} Declare the table's columns in its sources.yml.")
         if rivals and (is_first or not has_numbers):
             return rivals[0]

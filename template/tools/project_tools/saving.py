@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from project_tools.errors import ToolError
@@ -22,7 +21,7 @@ def save_files(texts: Mapping[Path, str]) -> None:
         for place, draft in drafts.items():
             draft.replace(place)
     except OSError as error:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
         raise ToolError(f"Cannot write a file: {error}. Fix that, and run this again.") from error
+    finally:
+        for draft in filter(Path.is_file, drafts.values()):
+            draft.unlink()

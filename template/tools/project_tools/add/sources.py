@@ -98,7 +98,9 @@ class SourceDraft:
             ) is None:
                 columns.append(column := {"name": as_output(name)})
             if (was := column.get("policy_tags") or meta_of(column).get("policy_tags")) and was != tags:
-                yield f"{entry['name']}.{name}: the policy tag is now {tags[0]}, but is declared as {was}. That is kept."
+                yield (
+                    f"{entry['name']}.{name}: the policy tag is now {tags[0]}, but is declared as {was}. That is kept."
+                )
             _fill_meta(column, "policy_tags", tags)
         _fill_meta(entry, "partition_filter", table.partition_filter)
         entry.update({"columns": columns} if columns else {})

@@ -10,7 +10,7 @@ from project_tools.errors import FileError
 from project_tools.project.configs import Node
 from project_tools.project.snapshots import read_snapshots
 
-_LEGACY = {
+LEGACY_SETTINGS = {
     "target_schema": "sends every target to one table, so a dev run writes to production. Use schema.",
     "target_database": "sends every target to one project. Use database, or leave it to the target.",
     "invalidate_hard_deletes": "is an error beside hard_deletes. Use hard_deletes='invalidate', or 'ignore' for false.",
@@ -26,9 +26,11 @@ def check_snapshots(scope: Scope, is_exempt: Callable[[Path], bool]) -> Iterator
         return
     yield from map(unreadable, errors)
     for snapshot in (snapshot for snapshot in snapshots if not is_exempt(snapshot.path)):
-        for key in (key for key in _LEGACY if snapshot.value(key) is not None):
+        for key in (key for key in LEGACY_SETTINGS if snapshot.value(key) is not None):
             _, path, words, _ = snapshot.settings[key]
-            yield Finding(path, line_of(project.text(path), *words), "legacy-snapshot", f"{words[-1]} {_LEGACY[key]}")
+            yield Finding(
+                path, line_of(project.text(path), *words), "legacy-snapshot", f"{words[-1]} {LEGACY_SETTINGS[key]}"
+            )
     if not scope.change:
         return
 
@@ -43,7 +45,10 @@ def check_snapshots(scope: Scope, is_exempt: Callable[[Path], bool]) -> Iterator
             and project.has(fault.path)
             and any(_is_described_in(s, fault.path) for s in snapshots)
         ):
-            message = f"At the base this file {fault.problem.split('. ')[0]}, so its snapshots cannot be compared. If they are as they were, {WAIVER}."
+            message = (
+                f"At the base this file {fault.problem.split('. ')[0]}, so its snapshots cannot be compared. "
+                f"If they are as they were, {WAIVER}."
+            )
             yield Finding(fault.path, 1, "history-break", message)
     # An unreadable file is a finding already. Its snapshots are not deleted.
     yield from check_history(scope, [old for old in before if old.path not in broken], snapshots)

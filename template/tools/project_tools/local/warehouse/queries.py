@@ -65,7 +65,7 @@ class Request:
             return None
 
     def rows(self, sql: str, check: Check | None = None, *, is_written: bool = False) -> Rows:
-        """The evaluator analyzes too, and that takes most of the time. So `check` is called only where it adds to it."""
+        """The evaluator analyzes too, and that takes most of the time. So `check` is called only where it is needed."""
         check = cache(check or (lambda: None))
         if not self.is_lax:
             try:

@@ -1,0 +1,120 @@
+"""The steps of --adopt, in order."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import yaml
+
+from copier_dbt_bigquery.adopt.changes import Changes
+from copier_dbt_bigquery.adopt.existing import Existing
+from copier_dbt_bigquery.adopt.own_audit import make_way_for_dbt_audit
+from copier_dbt_bigquery.adopt.profile import add_profile
+from copier_dbt_bigquery.adopt.proof import prove
+from copier_dbt_bigquery.adopt.python_project import merge_pyproject
+from copier_dbt_bigquery.adopt.settings import connect_dbt, settle_ignores, spare_from_linting
+from project_tools.add.yaml_text import dump
+from project_tools.project.snapshots import is_guarded, read_snapshots
+
+_NOT_COPIED = ("models/", "snapshots/", "samples/", "dbt_project.yml", "profiles.yml", "pyproject.toml", ".gitignore")
+_NEEDED = ("macros/", "tests/", "tools/")
+# A folder, the answers that are fixed, and the defaults for the others.
+Generate = Callable[[Path, Mapping[str, Any], Mapping[str, Any]], None]
+
+
+def adopt(existing: Existing, generate: Generate) -> None:
+    project = existing.project
+    fixed = {
+        "project_name": str(project.config.get("name")),
+        "examples": False,
+        "source_dataset": "raw",
+        "source_tables": "",
+    }
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder).resolve()
+        generate(
+            scratch / "fresh",
+            fixed | ({"project_folder": existing.folder} if existing.folder else {}),
+            existing.default_answers(),
+        )
+        files = (path for path in sorted((scratch / "fresh").rglob("*")) if path.is_file())
+        changes = _plan(
+            existing, {path.relative_to(scratch / "fresh").as_posix(): project.text(path) for path in files}
+        )
+        nodes = prove(changes, existing, scratch)
+    report = _report(changes)
+    changes.write()
+    click.secho(
+        f"\nAdopted. All {nodes} of production's nodes keep their relation and config.", fg="green", bold=True, err=True
+    )
+    click.echo(report, err=True)
+
+
+def _plan(existing: Existing, fresh: Mapping[str, str]) -> Changes:
+    changes, root = Changes(existing.project), existing.project.root
+    make_way_for_dbt_audit(changes)
+    for name, text in fresh.items():
+        if name.startswith(_NOT_COPIED):
+            continue
+        if not (root / name).exists() or changes.files.get(root / name, "") is None:
+            changes.files[root / name] = text
+        elif name.startswith(_NEEDED):
+            raise click.ClickException(f"{root / name} is where the template needs to put a file. Rename yours.")
+        elif name not in ("README.md", ".sqlfluffignore"):
+            changes.notes.append(f"{name} is yours, so the template's was left out.")
+    add_profile(changes, existing, fresh["profiles.yml"])
+    connect_dbt(changes, yaml.safe_load(fresh[".copier-answers.yml"])["time_zone"])
+    merge_pyproject(changes, fresh["pyproject.toml"])
+    spare_from_linting(changes, fresh[".sqlfluffignore"].splitlines())
+    settle_ignores(changes, fresh[".gitignore"].splitlines())
+    if existing.folder:
+        _lead_to_pipelines(changes, existing, fresh)
+    return changes
+
+
+def _lead_to_pipelines(changes: Changes, existing: Existing, fresh: Mapping[str, str]) -> None:
+    """GitHub and GitLab look only at the root of the repository."""
+    wanted = {
+        name.replace("workflows/", "workflows/dbt-"): text
+        for name, text in fresh.items()
+        if name.startswith(".github/")
+    }
+    if ".gitlab-ci.yml" in fresh:
+        wanted[".gitlab-ci.yml"] = dump({"include": [{"local": f"{existing.folder}/.gitlab-ci.yml"}]})
+    for name, text in wanted.items():
+        if (existing.top / name).exists():
+            changes.notes.append(
+                f"{existing.top / name} is yours. Add the pipelines in {existing.folder} to it by hand."
+            )
+        else:
+            changes.files[existing.top / name] = text
+
+
+def _report(changes: Changes) -> str:
+    project, groups = changes.project, dict[str, dict[str, None]]()
+    for path, text in sorted(changes.files.items()):
+        parts = Path(os.path.relpath(path, project.root)).parts
+        if not path.exists():
+            groups.setdefault("Added", {})["/".join(parts[: 1 + parts.count("..")])] = None
+        elif text is None or text.encode() != path.read_bytes():
+            groups.setdefault("Deleted" if text is None else "Edited", {})["/".join(parts)] = None
+    lines = [f"{verb}: {', '.join(names)}" for verb, names in groups.items()]
+    if unguarded := [snapshot.name for snapshot in read_snapshots(project)[0] if not is_guarded(snapshot)]:
+        changes.notes.append(
+            f"These snapshots keep dbt's own behaviour: {', '.join(unguarded)}. To guard one, add this to its config:\n"
+            '    pre_hook="{{ snapshot_guard() }}"'
+        )
+    has_packages = any((project.root / name).exists() for name in ("packages.yml", "dependencies.yml"))
+    commands = [f'cd "{project.root}"', *["uv run dbt-local deps"] * has_packages]
+    commands += [
+        *["uv run dbt-local seed"] * bool(project.files("seed", ".csv")),
+        "uv run dbt-local build",
+        "uv run dbt-check",
+    ]
+    ending = "Nothing is committed. Review it with `git status`, then:\n\n" + "\n".join(
+        f"    {line}" for line in commands
+    )
+    return "\n\n".join(["\n".join(lines), *(f"- {note}" for note in changes.notes), ending])

@@ -1,0 +1,47 @@
+"""What adoption will write, and the writing of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from project_tools.project.files import Project
+from project_tools.saving import save_files
+
+
+@dataclass
+class Changes:
+    """`files` has each new text, or None for a file to delete. `notes` are for the user to read at the end."""
+
+    project: Project
+    files: dict[Path, str | None] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def text(self, path: Path) -> str:
+        """A file's text, with the changes so far."""
+        return (self.files[path] or "") if path in self.files else self.project.text(path) if path.is_file() else ""
+
+    def add_lines(self, path: Path, heading: str, lines: Iterable[str]) -> None:
+        text = self.text(path)
+        present = {line.strip() for line in text.splitlines()}
+        if missing := [line for line in dict.fromkeys(lines) if line and line not in present]:
+            line_end = "\r\n" if "\r\n" in text else "\n"
+            gap = line_end * (bool(text) + (text[-1:] not in ("", "\n")))
+            self.files[path] = text + gap + "".join(line + line_end for line in [f"# {heading}", *missing])
+
+    def write(self) -> None:
+        """All or nothing."""
+        before = {path: path.read_bytes() if path.is_file() else None for path in self.files}
+        new_folders = {folder for path in self.files for folder in path.parents if not folder.exists()}
+        try:
+            save_files({path: text for path, text in self.files.items() if text is not None})
+            for path in (path for path, text in self.files.items() if text is None):
+                path.unlink()
+        except BaseException:
+            for path, content in before.items():
+                if content is None and path.is_file():
+                    path.unlink()
+                elif content is not None and not (path.is_file() and path.read_bytes() == content):
+                    path.write_bytes(content)
+            for folder in filter(Path.is_dir, sorted(new_folders, reverse=True)):
+                folder.rmdir()
+            raise

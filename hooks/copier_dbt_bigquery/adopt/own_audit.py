@@ -1,0 +1,79 @@
+"""Makes way for the template's dbt_audit, where the team has a macro of that name."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import nodes
+
+from copier_dbt_bigquery.adopt.changes import Changes
+from project_tools.add.wrapping import AUDIT_COLUMNS
+from project_tools.check.audit import check_audit
+from project_tools.dbt_jinja import parse
+from project_tools.project.files import Project
+from project_tools.project.sql_file import AUDIT_ARGUMENTS, SqlFile
+
+_DEFINITION = re.compile(r"(?s)\{%-?\s*macro\s+dbt_audit\s*\(.*?endmacro\s*-?%\}")
+_NEW_NAME = "legacy_dbt_audit"
+
+
+def make_way_for_dbt_audit(changes: Changes) -> None:
+    project = changes.project
+    for path in project.files("macro", ".sql"):
+        if definition := _DEFINITION.search(project.text(path)):
+            is_alike = _is_alike(project, path, definition[0])
+            break
+    else:
+        return
+
+    if is_alike:
+        rest = project.text(path).replace(definition[0], "")
+        changes.files[path] = rest if re.sub(r"(?s)\{#.*?#\}", "", rest).strip("\ufeff \r\n") else None
+        changes.notes.append("The template's dbt_audit replaces yours. It has the same arguments and columns.")
+    else:
+        for file in (file for kind in ("macro", "model", "snapshot", "test") for file in project.files(kind, ".sql")):
+            if (renamed := re.sub(r"\bdbt_audit(?=\s*\()", _NEW_NAME, project.text(file))) != project.text(file):
+                changes.files[file] = renamed
+        changes.notes.append(f"Your dbt_audit differs from the template's, so it and its calls are now {_NEW_NAME}.")
+    for file in (file for kind in ("macro", "model") for file in project.files(kind, ".yml", ".yaml")):
+        for start, end, text in _description_edits(project, file, is_alike):
+            changes.files[file] = project.text(file)[:start] + text + project.text(file)[end:]
+
+
+def _is_alike(project: Project, path: Path, definition: str) -> bool:
+    macro = parse(path, definition).find(nodes.Macro)
+    aliases = {alias.lower() for alias in re.findall(r"(?i)\bas\s+`?(\w+)", definition)} - {
+        "date",
+        "string",
+        "timestamp",
+    }
+    if not macro or tuple(argument.name for argument in macro.args) != AUDIT_ARGUMENTS or aliases != {*AUDIT_COLUMNS}:
+        return False
+    models = (
+        SqlFile(file, text) for file in project.files("model", ".sql") if "dbt_audit" in (text := project.text(file))
+    )
+    return not any(finding for model in models if model.audit_calls for finding in check_audit(model, date.today()))
+
+
+def _description_edits(project: Project, path: Path, is_deleted: bool) -> Iterator[tuple[int, int, str]]:
+    """dbt refuses a macro that is described twice."""
+    text = project.text(path)
+    if "dbt_audit" not in text or not project.yaml(path).get("macros"):
+        return
+    document: Any = yaml.compose(text, yaml.SafeLoader)
+    [(key, entries)] = [pair for pair in document.value if pair[0].value == "macros"]
+    for entry in entries.value:
+        for name in (value for field, value in entry.value if (field.value, value.value) == ("name", "dbt_audit")):
+            if not is_deleted:
+                yield name.start_mark.index, name.end_mark.index, _NEW_NAME
+            elif entries.flow_style:
+                yield entry.start_mark.index, entry.end_mark.index + text.startswith(",", entry.end_mark.index), ""
+            else:
+                first = key if len(entries.value) == 1 else entry
+                end = entry.end_mark.index - entry.end_mark.column * (
+                    not entry.flow_style and entry.end_mark.index < len(text)
+                )
+                yield first.start_mark.index - first.start_mark.column, end, ""

@@ -1,0 +1,99 @@
+"""Sums up a pipeline's dbt runs from their JSON log: the nodes, the bytes billed, and what each snapshot stored.
+
+Usage: summary.py LOG_FOLDER. It needs only Python, because production does not install the project's tools.
+"""
+
+import hashlib
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+_COUNTS = re.compile(r"snapshot_guard: \S+: (\d+) new, (\d+) changed, (\d+) deleted, (\d+) restored")
+_STAGING = re.compile(r"snapshot_guard: \S+ was billed (\d+) bytes")
+_WARNING = re.compile(r"(?s)snapshot_guard: .*\nFix: .*")
+
+
+@dataclass
+class Node:
+    kind: str
+    name: str
+    path: str
+    status: str = "success"
+    billed: int = 0
+    versions: list[str] = field(default_factory=list)
+    warnings: dict[str, None] = field(default_factory=dict)
+
+
+def nodes_in(events: Iterable[dict[str, Any]]) -> list[Node]:
+    nodes: dict[str, Node] = {}
+    for event in events:
+        data, text = event.get("data", {}), re.sub(r"\x1b\[[\d;]*m", "", event["info"]["msg"])
+        info = data.get("node_info") or {}
+        if info.get("resource_type") not in ("model", "seed", "snapshot", "test", "unit_test"):
+            continue
+        node = nodes.setdefault(info["unique_id"], Node(info["resource_type"], info["node_name"], info["node_path"]))
+        if event["info"]["name"] == "NodeFinished":
+            result = data["run_result"]
+            node.billed += int(result["adapter_response"].get("bytes_billed") or 0)
+            node.status = node.status if result["status"] in ("success", "pass") else result["status"]
+        elif not event["info"]["name"].startswith("JinjaLog"):
+            continue
+        elif counts := _COUNTS.match(text):
+            new, changed, deleted, restored = map(int, counts.groups())
+            if not node.versions or new + changed + deleted + restored:
+                node.versions.append(f"{new + changed + restored:,} new versions, {changed + deleted:,} closed")
+        elif staging := _STAGING.match(text):
+            node.billed += int(staging[1])
+        elif warning := _WARNING.search(text):
+            node.warnings[warning[0]] = None
+    return sorted(nodes.values(), key=lambda node: (node.kind != "snapshot", node.kind, node.name))
+
+
+def markdown(nodes: list[Node]) -> Iterator[str]:
+    built = [node for node in nodes if not node.kind.endswith("test")]
+    yield (
+        f"## Nodes: {len(built):,}. Tests: {len(nodes) - len(built):,}. "
+        f"Bytes billed: {sum(n.billed for n in nodes):,}.\n"
+    )
+    yield from (f"~~~~text\n{warning}\n~~~~\n" for node in nodes for warning in node.warnings)
+    yield "| Node | Kind | Result | Bytes billed | History |\n|---|---|---|--:|---|"
+    for node in (node for node in nodes if not node.kind.endswith("test") or node.status != "success"):
+        history = "; then ".join(node.versions) or ("not counted" if node.kind == "snapshot" else "")
+        yield f"| `{node.name}` | {node.kind} | {node.status} | {node.billed:,} | {history} |"
+
+
+def annotation(path: str, warning: str) -> str:
+    def escaped(text: str, characters: str) -> str:
+        return text.translate({ord(character): f"%{ord(character):02X}" for character in characters})
+
+    return "::warning file={},title=snapshot_guard::{}".format(escaped(path, "%\r\n:,"), escaped(warning, "%\r\n"))
+
+
+def code_quality_entry(path: str, warning: str) -> dict[str, Any]:
+    place = {"location": {"path": path, "lines": {"begin": 1}}, "severity": "major", "check_name": "snapshot_guard"}
+    return place | {"description": warning, "fingerprint": hashlib.sha256(warning.encode()).hexdigest()}
+
+
+def main(folder: Path) -> None:
+    with (folder / "dbt.log").open(encoding="utf-8") as log:
+        nodes = nodes_in(map(json.loads, log))
+    root = os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR") or os.curdir
+    files = {node.name: next(Path().glob(f"*/{node.path}"), Path(node.path)) for node in nodes if node.warnings}
+    warnings = [(os.path.relpath(files[node.name], root), text) for node in nodes for text in node.warnings]
+    print(summary := "\n".join(markdown(nodes)))
+
+    Path("logs").mkdir(exist_ok=True)
+    Path("logs/summary.md").write_text(summary, encoding="utf-8")
+    Path("logs/warnings.json").write_text(json.dumps([code_quality_entry(*w) for w in warnings]), encoding="utf-8")
+    if page := os.environ.get("GITHUB_STEP_SUMMARY"):
+        Path(page).write_text(summary, encoding="utf-8")
+        print(*(annotation(*warning) for warning in warnings), sep="\n")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,34 @@
+"""Google's code is compiled once, and neither a slow query nor a crash costs more than its statement."""
+
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import wasmtime
+
+from project_tools.local.warehouse import Warehouse, compiled_module, reference
+from support.dialect import Dialect
+from support.repository import write
+
+
+def test_two_runs_at_once_compile_once_over_what_a_killed_run_left(tmp_path):
+    write(small := tmp_path / "small.wat", "(module)")
+    with (
+        mock.patch("platformdirs.user_cache_path", return_value=tmp_path / "cache"),
+        mock.patch.object(compiled_module, "MODULE", str(small)),
+        mock.patch.object(wasmtime.Module, "from_file", wraps=wasmtime.Module.from_file) as compiling,
+    ):
+        whole = (path := compiled_module.compiled_module()).read_bytes()
+        path.write_bytes(whole[:10])
+        path.with_suffix(".draft").write_bytes(whole[:20])
+        with ThreadPoolExecutor() as threads:
+            assert set(threads.map(lambda _: compiled_module.compiled_module(), range(2))) == {path}
+    assert (compiling.call_count, path.read_bytes()) == (2, whole)
+
+
+def test_a_query_past_its_budget_goes_to_the_emulator_and_the_next_is_exact_again(tmp_path):
+    slow = "select count(*) from unnest(generate_array(1, 9000)) a, unnest(generate_array(1, 9000)) b where a < b"
+    with Warehouse(tmp_path) as warehouse:
+        dialect = Dialect(warehouse)
+        with mock.patch.object(reference, "MOST_SECONDS", 1):
+            assert dialect.answer(slow) == ([[str(9000 * 8999 // 2)]], True)
+        assert dialect.answer("select cast(1.0 as string)") == ([["1"]], False)
