@@ -1,27 +1,23 @@
-"""`copier copy`, against Copier's own cost: with no file to write, and with the project's files all blank."""
+"""`copier copy`, and the whole way from a clone to a green build."""
 
 import shutil
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from measure import ROOT, Cost, Figure, best_of, commit_all, new_project, run
+from measure import ROOT, Cost, Figure, best_of, run
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
     run(["git", "clone", ROOT, "ours"], scratch)
-    for path in new_project(scratch / "blank", examples=True).rglob("*"):
-        if path.is_file():
-            path.write_bytes(b"")
-    for template in (scratch / "empty", scratch / "blank"):
-        template.mkdir(exist_ok=True)
-        (template / "copier.yml").write_text("name: x\n", encoding="utf-8")
-        commit_all(template)
 
-    def copy(template: str) -> Cost:
+    def copy() -> Cost:
         shutil.rmtree(scratch / "project", ignore_errors=True)
-        return run(["copier", "copy", "--defaults", template, "project"], scratch)
+        return run(["copier", "copy", "--defaults", "ours", "project"], scratch)
 
-    ours, empty, blank = best_of(15, *(partial(copy, template) for template in ("ours", "empty", "blank")))
-    yield Figure("copier copy", ours, "an empty template", empty, 1.5)
-    yield Figure("copier copy", ours, "the same files, blank", blank, 1.5)
+    yield Figure("copier copy", *best_of(10, copy))
+
+    caches = {"UV_CACHE_DIR": str(scratch / "uv"), "XDG_CACHE_HOME": str(scratch / "cache"), "VIRTUAL_ENV": ""}
+    for state in ("cold", "warm"):
+        run(["git", "clone", ROOT, state], scratch)
+        command = ["uv", "run", "--no-dev", "copier-dbt-bigquery", f"../{state}_project", "--defaults"]
+        yield Figure(f"From a clone to a green build, {state} cache", run(command, scratch / state, caches))

@@ -25,18 +25,18 @@ class Cost:
 
 @dataclass(frozen=True)
 class Figure:
-    """A cost beside its baseline from the same run, and the most that it may be."""
+    """A cost, beside any baseline from the same run, and the most that it may be."""
 
     name: str
     cost: Cost
-    baseline_name: str
-    baseline: Cost
-    most_ratio: float
+    baseline_name: str = ""
+    baseline: Cost | None = None
+    most_ratio: float = float("inf")
     most_megabytes: float = float("inf")
 
     @property
     def ratio(self) -> float:
-        return self.cost.seconds / self.baseline.seconds
+        return self.cost.seconds / (self.baseline or self.cost).seconds
 
     @property
     def is_met(self) -> bool:
@@ -63,15 +63,9 @@ def best_of(times: int, *measures: Callable[[], Cost]) -> list[Cost]:
     return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
-def commit_all(folder: Path) -> None:
-    identity = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for arguments in (["init"], ["add", "--all"], [*identity, "commit", "--message", "All"]):
-        run(["git", *arguments], folder)
-
-
-def new_project(folder: Path, *, examples: bool = False) -> Path:
+def new_project(folder: Path, *, examples: bool = False, ref: str = "HEAD") -> Path:
     answers = ["--data", "project_name=shop", "--data", f"examples={examples}"]
-    run(["copier", "copy", "--defaults", "--vcs-ref=HEAD", *answers, ROOT, folder], ROOT)
+    run(["copier", "copy", "--defaults", f"--vcs-ref={ref}", *answers, ROOT, folder], ROOT)
     return folder
 
 

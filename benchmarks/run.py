@@ -9,30 +9,40 @@ import click
 import dbt_add
 import dbt_check
 import dbt_local
+import dialect
 import generating
-from measure import Cost
+import history
+from measure import ROOT, Cost
 
 _BENCHMARKS = {
     "copy": generating.figures,
     "check": dbt_check.figures,
     "add": dbt_add.figures,
     "local": dbt_local.figures,
+    "history": history.figures,
 }
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(_BENCHMARKS)))
+@click.argument("names", nargs=-1, type=click.Choice([*_BENCHMARKS, "dialect"]))
 def main(names: tuple[str, ...]) -> None:
     """Run the named benchmarks, or all of them. It needs Linux, and an otherwise idle machine."""
     click.echo("| What | Cost | Baseline | Its cost | Ratio | Limit |\n|---|---|---|---|---|---|")
+    sys.path.append(str(ROOT / "tests"))
     all_met = True
-    for name in names or _BENCHMARKS:
+    for name in (name for name in _BENCHMARKS if name in names or not names):
         with tempfile.TemporaryDirectory() as scratch:
             for figure in _BENCHMARKS[name](Path(scratch)):
-                limit = f"{figure.most_ratio:g}" + ("" if figure.is_met else " MISSED")
-                cells = [figure.name, _shown(figure.cost), figure.baseline_name, _shown(figure.baseline)]
-                click.echo(f"| {' | '.join(cells)} | {figure.ratio:.3g} | {limit} |")
+                cells = [figure.name, _shown(figure.cost), figure.baseline_name, "", "", ""]
+                if figure.baseline:
+                    cells[3:] = [_shown(figure.baseline), f"{figure.ratio:.3g}", f"{figure.most_ratio:g}"]
+                elif figure.most_megabytes < float("inf"):
+                    cells[-1] = f"{figure.most_megabytes:g} MB"
+                click.echo(f"| {' | '.join(cells)}{'' if figure.is_met else ' MISSED'} |")
                 all_met &= figure.is_met
+    if "dialect" in names or not names:
+        with tempfile.TemporaryDirectory() as scratch:
+            click.echo(f"\n{dialect.score(Path(scratch))}")
     sys.exit(0 if all_met else 1)
 
 

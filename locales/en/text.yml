@@ -22,7 +22,7 @@ audit_columns:
   model_created_date: When the model was written. A merge that rewrites the row keeps this.
   model_updated_date: When the model had last been changed when this row was written.
   dbt_updated_at: When dbt last wrote this row. For a view, when dbt built the view.
-  dbt_created_at: When dbt first built this table. Incremental runs keep it, and a full refresh resets it.
+  dbt_created_at: When this table first got rows. Incremental runs keep it, and a full refresh resets it.
 
 history_docs:
   snapshot_table: One row per version of a source row, with times in UTC. This history cannot be rebuilt.
@@ -51,4 +51,35 @@ macros:
   prefix: Goes before the names of the added columns, for a source that has one of those names itself.
   time_zone: A tz database name. By default, the var local_time_zone.
   to_local_datetime: Turns a TIMESTAMP into a DATETIME in local time, without overflow at either end of time.
-  expression: The SQL for a TIMESTAMP.
+  from_local_datetime: Turns a local DATETIME or DATE into a TIMESTAMP.
+  expression: The SQL for the time to convert.
+  snapshot_as_of: Selects the rows of a snapshot as they were at one moment.
+  at: The SQL for a TIMESTAMP.
+  snapshot_join: A left join to the version that held at a given time.
+  alias: The name that the joined version gets in your query.
+  "on": How the key is matched. A mapping from columns to the key's columns, or for snapshot_join also a SQL condition.
+  extend_first: If true, the first version of a key also covers all earlier times.
+  snapshot_calendar: Selects a row for each key and period, as it was at the end of that period.
+  start: The first day, as a date in quotes or the SQL for a DATE.
+  end: The last day. By default, today.
+  every: The period, which is day, week or month.
+  snapshot_changes: Selects a row for each insert, update, delete and restore, with the columns that changed.
+  snapshot_timeline: Selects a row for each stretch of time in which neither of two snapshots changed.
+  other: The name of the second snapshot.
+  other_prefix: Goes before the names of the second snapshot's columns.
+  versions_from_log: The whole body of a model that turns a log, or dated copies, into a snapshot's versions.
+  relation: The table or CTE that has many dated rows for each key.
+  changed_at: The TIMESTAMP or DATE that dates each row.
+  deleted_when: A SQL condition that is true for a row that records a delete.
+  full_copies: If true, a key that is missing from a copy was deleted at that time.
+  snapshot_repair: Fixes what snapshot_is_sound finds, and renames or retypes stored columns.
+  rename: Maps each old column name to its new name.
+  retype: Maps each column to its new type.
+  apply: If true, the table is changed. Otherwise the macro only reports.
+  snapshot_undo_deletes: Takes back the deletes that were recorded in a span of time.
+  since: The start of that span. With no zone, it is UTC.
+  until: The end of that span, which is not included. By default, now.
+  snapshot_backfill: Adds versions that are older than the snapshot's own.
+  versions: The name of the model that holds the older versions.
+  snapshot_forget: Erases every version of the matching keys, from the snapshot and its backups.
+  where: A SQL condition. A key is erased if any of its versions matches.

@@ -21,7 +21,7 @@ audit_columns:
   model_created_date: モデルの作成日。merge で行が書き直されても変わりません。
   model_updated_date: この行を書き込んだ時点での、モデルの最終更新日。
   dbt_updated_at: dbt がこの行を最後に書き込んだ日時。ビューの場合は、dbt がビューを作成した日時。
-  dbt_created_at: dbt がこのテーブルを最初に作成した日時。増分実行では変わらず、フルリフレッシュでリセットされます。
+  dbt_created_at: このテーブルに最初に行が入った日時。増分実行では変わらず、フルリフレッシュでリセットされます。
 
 history_docs:
   snapshot_table: ソースの行のバージョンごとに 1 行。日時は UTC です。この履歴は作り直せません。
@@ -50,4 +50,35 @@ macros:
   prefix: 追加する列の名前に付ける接頭辞。ソースに同名の列がある場合に使います。
   time_zone: tz データベースのタイムゾーン名。省略すると var の local_time_zone を使います。
   to_local_datetime: TIMESTAMP を現地時刻の DATETIME に変換します。日時の上限・下限でもオーバーフローしません。
-  expression: TIMESTAMP を返す SQL 式。
+  from_local_datetime: 現地時刻の DATETIME または DATE を TIMESTAMP に変換します。
+  expression: 変換する日時の SQL 式。
+  snapshot_as_of: ある時点でのスナップショットの行を返します。
+  at: TIMESTAMP を返す SQL 式。
+  snapshot_join: 指定した時点で有効だったバージョンへの left join 句。
+  alias: 結合したバージョンに付ける別名。
+  "on": キーの対応付け。列からキー列へのマッピングで指定します。snapshot_join では SQL の条件も使えます。
+  extend_first: true なら、キーの最初のバージョンをそれ以前の時点にも適用します。
+  snapshot_calendar: キーと期間ごとに、その期間の終わりの状態を 1 行ずつ返します。
+  start: 最初の日。引用符で囲んだ日付か、DATE を返す SQL 式。
+  end: 最後の日。省略すると今日です。
+  every: 期間の単位。day、week、month のいずれかです。
+  snapshot_changes: 追加・更新・削除・復活ごとに 1 行を、変更された列とともに返します。
+  snapshot_timeline: 2 つのスナップショットのどちらも変化しなかった期間ごとに 1 行を返します。
+  other: 2 つ目のスナップショットの名前。
+  other_prefix: 2 つ目のスナップショットの列名に付ける接頭辞。
+  versions_from_log: ログや日付付きのコピーを、スナップショットのバージョンに変換するモデルの本体。
+  relation: キーごとに日時付きの行を複数持つテーブルまたは CTE。
+  changed_at: 各行の日時を表す TIMESTAMP または DATE。
+  deleted_when: 削除を表す行で真になる SQL の条件。
+  full_copies: true なら、コピーに含まれないキーはその時点で削除されたものとみなします。
+  snapshot_repair: snapshot_is_sound が見つけた問題を修復します。列の名前や型も変更できます。
+  rename: 古い列名から新しい列名へのマッピング。
+  retype: 列名から新しい型へのマッピング。
+  apply: true ならテーブルを変更します。それ以外は報告だけを行います。
+  snapshot_undo_deletes: 指定した期間に記録された削除を取り消します。
+  since: 期間の開始。タイムゾーンを省略すると UTC です。
+  until: 期間の終了（この時点は含みません）。省略すると現在です。
+  snapshot_backfill: スナップショットにあるものより古いバージョンを追加します。
+  versions: 古いバージョンを持つモデルの名前。
+  snapshot_forget: 条件に合うキーの全バージョンを、スナップショットとそのバックアップから消去します。
+  where: SQL の条件。いずれかのバージョンが一致したキーを消去します。

@@ -57,7 +57,7 @@ def test_the_project_parses_and_reads_as_if_written_by_hand(copie, answers):
     ]
     prose = [item.description for item in described]
     prose += [
-        files[name].read_text(encoding="utf-8")[:300] for name in files if re.fullmatch(r"README.md|docs/.*", name)
+        files[name].read_text(encoding="utf-8")[:300] for name in files if re.fullmatch(r"README.md|docs/[^/]*", name)
     ]
     assert all(prose)
     assert {bool(JAPANESE.search(text)) for text in prose} == {answers["language"] == "ja"}

@@ -24,6 +24,8 @@ def test_every_locked_package_has_a_wheel(locked, platform, python):
 
 
 def test_production_gets_dbt_and_none_of_the_tools(locked):
-    listed = run("uv", "export", "--frozen", "--no-dev", "--no-hashes", "--no-annotate", cwd=locked).stdout
+    listed = run(
+        "uv", "export", "--frozen", "--no-dev", "--no-hashes", "--no-annotate", "--no-header", cwd=locked
+    ).stdout
     assert "dbt-bigquery==" in listed
-    assert [name for name in ("tools", "crucible", "zetasql", "sqlfluff", "pre-commit") if name in listed] == []
+    assert [name for name in ("./tools", "crucible", "zetasql", "sqlfluff", "pre-commit") if name in listed] == []

@@ -6,7 +6,11 @@ BREAKAGES = {
     "dbt_audit_stamps_rows": ("audit/dbt_audit.sql", "_string_literal(updated_by)", "_string_literal(created_by)"),
     "guard_finds_bad_source_rows": ("snapshots/staging.sql", "copies > 1", "copies > 2"),
     "history_tells_updates_from_deletes": ("history/history_view.sql", "nullif(", "coalesce("),
-    "restored_row_starts_after_its_delete": ("snapshots/staging.sql", "wanted_start <= boundary", "wanted_start > boundary"),
+    "restored_row_starts_after_its_delete": (
+        "snapshots/staging.sql",
+        "wanted_start <= boundary",
+        "wanted_start > boundary",
+    ),
     "soundness_test_finds_damage": ("shared/table_faults.sql", "next_from < valid_to", "next_from <= valid_to"),
 }
 

@@ -1,11 +1,11 @@
 """`copier update`, without trust, through Copier's own command."""
 
+import json
 import os
 import shlex
 import shutil
 import sys
 
-import duckdb
 import pytest
 import yaml
 
@@ -93,11 +93,14 @@ def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row
     edit(root / "samples/example/customers.csv", "32,2024-09-11 09:00:00", "33,2024-09-12 09:00:00")
     edit(root / "samples/example/customers.csv", "4,山田優子,28,2024-08-10 08:15:00\n", "")
     old_command("local", "snapshot")
-    with duckdb.connect(root / ".dbt-local/data/warehouse.duckdb", read_only=True) as old_file:
-        ids = old_file.sql(
-            "select schema_name, table_name from duckdb_tables() where table_name like '%customers_snapshot'"
-        )
-        hashes = old_file.sql('select dbt_scd_id from "{}"."{}"'.format(*ids.fetchone())).fetchall()
+    shown = [
+        "--quiet",
+        "--output=json",
+        "--limit=9",
+        "--inline",
+        "select * from {{ ref('example__customers_snapshot') }}",
+    ]
+    hashes = pick(json.loads(old_command("local", "show", *shown).stdout)["show"], "dbt_scd_id")
     commit_all(root)
     release_the_working_tree(upstream)
 

@@ -15,7 +15,8 @@ from typing import Any
 
 _COUNTS = re.compile(r"snapshot_guard: \S+: (\d+) new, (\d+) changed, (\d+) deleted, (\d+) restored")
 _STAGING = re.compile(r"snapshot_guard: \S+ was billed (\d+) bytes")
-_WARNING = re.compile(r"(?s)snapshot_guard: .*\nFix: .*")
+_RANKS = {"skipped": 0, "success": 1, "warn": 2}
+_WARNING = re.compile(r"(?s)snapshot_guard: (\S+) .*\nFix: .*")
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Node:
     kind: str
     name: str
     path: str
-    status: str = "success"
+    status: str = "skipped"
     billed: int = 0
     versions: list[str] = field(default_factory=list)
     warnings: dict[str, None] = field(default_factory=dict)
@@ -33,6 +34,9 @@ def nodes_in(events: Iterable[dict[str, Any]]) -> list[Node]:
     nodes: dict[str, Node] = {}
     for event in events:
         data, text = event.get("data", {}), re.sub(r"\x1b\[[\d;]*m", "", event["info"]["msg"])
+        # A warning's event does not name its node.
+        if event["info"]["name"].startswith("JinjaLog") and (warning := _WARNING.search(text)):
+            next(n for n in nodes.values() if (n.kind, n.name) == ("snapshot", warning[1])).warnings[warning[0]] = None
         info = data.get("node_info") or {}
         if info.get("resource_type") not in ("model", "seed", "snapshot", "test", "unit_test"):
             continue
@@ -40,7 +44,8 @@ def nodes_in(events: Iterable[dict[str, Any]]) -> list[Node]:
         if event["info"]["name"] == "NodeFinished":
             result = data["run_result"]
             node.billed += int(result["adapter_response"].get("bytes_billed") or 0)
-            node.status = node.status if result["status"] in ("success", "pass") else result["status"]
+            # Production runs some nodes twice. The worst result counts.
+            node.status = max(node.status, result["status"].replace("pass", "success"), key=lambda s: _RANKS.get(s, 3))
         elif not event["info"]["name"].startswith("JinjaLog"):
             continue
         elif counts := _COUNTS.match(text):
@@ -49,8 +54,6 @@ def nodes_in(events: Iterable[dict[str, Any]]) -> list[Node]:
                 node.versions.append(f"{new + changed + restored:,} new versions, {changed + deleted:,} closed")
         elif staging := _STAGING.match(text):
             node.billed += int(staging[1])
-        elif warning := _WARNING.search(text):
-            node.warnings[warning[0]] = None
     return sorted(nodes.values(), key=lambda node: (node.kind != "snapshot", node.kind, node.name))
 
 

@@ -26,6 +26,7 @@ from project_tools.project.files import Project
 
 _STATE_FOLDER = ".dbt-local"
 _INTERRUPTED = 130
+_LAX = "Google's SQL analyzer rejected a statement. If you know that BigQuery accepts it, use `dbt-local --lax ...`."
 
 
 @click.command(
@@ -69,6 +70,9 @@ def _command(now_text: str | None, lax: bool, arguments: tuple[str, ...]) -> Non
 
 
 def main() -> None:
+    # The emulator gives one path both to Python and to DuckDB, which agree on a Japanese one only in UTF-8.
+    if sys.getfilesystemencoding() != "utf-8":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Python's last garbage collection would spend a quarter of a second on the emulator's imports.
     atexit.register(gc.freeze)
     # On Windows, click would expand a dbt selector such as `*` into file names.
@@ -101,7 +105,7 @@ def _run_with_warehouse(command: Sequence[str], project: Project, now: datetime 
         reasons = "".join(f"\n  {node}: {reason:.150}" for node, reason in sorted(doubts.items()))
         notice = "The emulator answered for these, and not Google's evaluator. Their values may differ on BigQuery:"
         click.echo(f"\ndbt-local: {notice}{reasons}", err=True)
-    for advice in sorted(warehouse.advice) if exit_code else []:
+    for advice in sorted(warehouse.advice or [_LAX] * warehouse.backend.has_invalid) if exit_code else []:
         click.echo(f"\ndbt-local: {advice}", err=True)
     return exit_code
 

@@ -15,7 +15,7 @@ from sqlglot import exp
 from project_tools.data_types import DataType, field_type
 from project_tools.local.warehouse import changes, definitions, seeds
 from project_tools.local.warehouse.emulator import Emulator, Outcome
-from project_tools.local.warehouse.errors import AlreadyExists, Rejected, Unsupported
+from project_tools.local.warehouse.errors import AlreadyExists, Invalid, Rejected, Unsupported
 from project_tools.local.warehouse.queries import Request
 from project_tools.local.warehouse.reference import Google
 from project_tools.local.warehouse.syntax import Node
@@ -31,6 +31,7 @@ class Backend:
         self._emulator, self._google, self._lock = emulator, google, threading.Lock()
         self.now, self.is_lax = now, is_lax
         self.doubts: dict[str, str] = {}
+        self.has_invalid = False
         self.seed_copies: list[TableId] = []
 
     def warm_up(self) -> None:
@@ -73,7 +74,8 @@ class Backend:
             if not id.table:
                 return {"tables": list(map(_resource, self._emulator.tables.within(id.project, id.dataset)))}
             table = request.table(id)
-            if method == "DELETE":
+            # dbt drops a seed before it loads it again, and does not know that models are reading it as a source.
+            if method == "DELETE" and id not in self.seed_copies:
                 self._emulator.tables.drop(id)
             return _resource(_patched(request, table, body) if method == "PATCH" else table)
 
@@ -91,6 +93,9 @@ class Backend:
                 yield request
             except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
                 raise Rejected(f"The local warehouse cannot write its files. Is the disk full? {error}") from error
+            except Invalid:
+                self.has_invalid = True
+                raise
             except (Unsupported, duckdb.Error) as error:
                 raise Rejected(f"{LIMIT}: {'; '.join(dict.fromkeys([*request.doubts, str(error)]))}") from error
             else:

@@ -5,6 +5,10 @@ class Rejected(Exception):
     """BigQuery would fail too, with this message."""
 
 
+class Invalid(Rejected):
+    """Google's analyzer says so, and may be wrong."""
+
+
 class NotFound(Rejected):
     pass
 

@@ -45,7 +45,7 @@ class Service:
     """ZetaSQL's local service, one call at a time."""
 
     def __init__(self, compiled: Path) -> None:
-        self._command = [sys.executable, "-P", __file__, str(compiled)]
+        self._command = [sys.executable, "-P", "-Xutf8", __file__, str(compiled)]
         self._process: subprocess.Popen[bytes] | None = None
         # A syntax tree is far deeper than the 100 levels that protobuf reads by default.
         import_module("google._upb._message").SetAllowOversizeProtos(True)

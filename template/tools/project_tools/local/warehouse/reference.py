@@ -9,7 +9,7 @@ from typing import Any
 
 from project_tools.data_types import DataType
 from project_tools.local.warehouse import googlesql, wire
-from project_tools.local.warehouse.errors import Rejected, Unsupported
+from project_tools.local.warehouse.errors import Invalid, Rejected, Unsupported
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import Columns
 
@@ -103,7 +103,9 @@ class Google:
             return self._call(name, **fields)
         except googlesql.Failure as failure:
             is_real = failure.code == googlesql.INVALID_ARGUMENT and not _KNOWN_TO_BIGQUERY.search(str(failure))
-            raise (Rejected if is_real else Unsupported)(str(failure)) from failure
+            raise (Unsupported if not is_real else Invalid if name == "Analyze" else Rejected)(
+                str(failure)
+            ) from failure
 
     def _catalog_field(self, tables: Mapping[tuple[str, ...], Columns]) -> dict[str, Any]:
         """Each catalog that is sent builds all functions again. The one with no tables can be kept."""

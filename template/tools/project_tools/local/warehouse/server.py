@@ -33,8 +33,6 @@ _ADVICE = {
         "If that model ends in dbt_audit, its CTE has its own created_by or updated_by, and dbt_audit adds both. "
         "Rename the column in the CTE, or leave it out with `select * except (created_by, updated_by)`.",
     ),
-    " [at ": "Google's SQL analyzer rejected a statement, as BigQuery would. If you know that BigQuery accepts it, "
-    "run `dbt-local --lax ...`.",
 }
 
 

@@ -1,0 +1,59 @@
+"""Each example in the reference's "Asking history" gives the rows that the page shows."""
+
+import os
+import re
+from datetime import UTC, datetime
+
+from support.histories import Version, store
+from support.repository import run
+
+EXAMPLE = re.compile(r"(?ms)^```sql\n(.*?)^```\n\n((?:\|[^\n]*\n)+)")
+MODELS = {
+    "orders": "select 1 as order_id, 1 as product_id, timestamp '2025-03-31' as ordered_at "
+    "union all select 2, 1, timestamp '2025-04-02' union all select 3, 1, timestamp '2025-04-03'",
+    "price_log": "select 1 as id, price, timestamp(date(2025, 4, at_day + 1)) as logged_at "
+    "from unnest([100, 100, 120]) as price with offset as at_day",
+}
+
+
+def april(day, hour=0):
+    return datetime(2025, 4, day, hour, tzinfo=UTC)
+
+
+def shown(value):
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M %Z}".strip()
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def test_every_example_gives_its_rows_and_passes_the_linter(project):
+    def product(id, price, start, end):
+        return Version({"id": id, "maker_id": 7, "price": price}, start, end)
+
+    products = [
+        [product(1, 100, april(1), april(3)), product(1, 120, april(3), None)],
+        [product(2, 50, april(1), april(2))],
+    ]
+    makers = [
+        Version({"id": 7, "name": "Aoki"}, april(1), april(2, 3)),
+        Version({"id": 7, "name": "Aoki Ltd"}, april(2, 3), None),
+    ]
+    store(project, "products", dict.fromkeys(["id", "maker_id", "price"], "int64"), products)
+    store(project, "makers", {"id": "int64", "name": "string"}, [makers])
+    for name in ("products", "makers"):
+        project.write(f"snapshots/{name}.sql", f"{{% snapshot {name} %}} select 1 as id {{% endsnapshot %}}")
+    for name, sql in MODELS.items():
+        project.write(f"models/{name}.sql", sql)
+    examples = EXAMPLE.findall((project.root / "docs/reference/history.md").read_text(encoding="utf-8"))
+    for number, (sql, _) in enumerate(examples):
+        project.write(f"models/history/example_{number}.sql", sql)
+
+    project.dbt("run")
+
+    assert len(examples) == 8
+    for number, (sql, table) in enumerate(examples):
+        header, _, *rows = ([cell.strip() for cell in line[1:-1].split("|")] for line in table.splitlines())
+        found = project.rows(f"shop_local.example_{number}")
+        assert sorted([shown(row[name]) for name in header] for row in found) == sorted(rows), sql
+    assert project.warehouse.backend.doubts == {}
+    run("sqlfluff", "lint", "models/history", cwd=project.root, env=os.environ | project.environment)

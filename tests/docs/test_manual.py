@@ -1,0 +1,87 @@
+"""Every link leads somewhere, and the reference names everything that is public."""
+
+import re
+
+import pytest
+import yaml
+
+from copier_dbt_bigquery.cli import main as generator
+from project_tools.add.cli import main as dbt_add
+from project_tools.check.cli import main as dbt_check
+from project_tools.local.cli import _command as dbt_local
+from support.repository import ROOT, render
+
+# dbt calls these, and users do not.
+WRAPPERS = re.compile(r"\w+__\w+|bq_\w+")
+
+
+def text_of(*paths):
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+def links(page):
+    prose = re.sub(r"(?ms)^```.*?^```$|`[^`\n]*`", "", text_of(page))
+    return re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", prose)
+
+
+def broken_links(pages):
+    def anchors(page):
+        return [
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", text_of(page))
+        ]
+
+    found = [(page, page.parent / (name or page.name), anchor) for page in pages for name, anchor in links(page)]
+    assert len(found) > 30
+    return [
+        (p.name, to.name, anchor) for p, to, anchor in found if not to.exists() or anchor and anchor not in anchors(to)
+    ]
+
+
+def test_the_templates_links():
+    assert broken_links([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]) == []
+
+
+@pytest.mark.parametrize("answers", [{"ci": "none"}, {"ci": "github", "language": "ja"}, {"ci": "gitlab"}], ids=str)
+def test_a_projects_links_and_its_copy_of_the_reference(template, tmp_path, answers):
+    root = render(template, tmp_path, **answers)
+    assert broken_links([root / "README.md", *root.glob("docs/**/*.md")]) == []
+    assert text_of(*sorted(root.glob("docs/reference/*"))) == text_of(*sorted(ROOT.glob("docs/reference/*")))
+
+
+def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(root):
+    reference = text_of(*root.glob("docs/reference/*"))
+    macros = text_of(*(path for path in root.glob("macros/*/*.sql") if path.parent.name != "ci"))
+    public = {
+        name: re.findall(r"(\w+)(?:=[^,]*)?(?:, |$)", given)
+        for name, given in re.findall(r"\{% macro ([a-z]\w*)\((.*)\)", macros)
+        if not WRAPPERS.fullmatch(name)
+    }
+    described = [
+        macro for path in root.glob("macros/*/macros.yml") for macro in yaml.safe_load(path.read_bytes())["macros"]
+    ]
+    settings = re.findall(r"""(?:\bvar\(|_var_names_snapshot\(|meta\.get\(|or \{\}\)\.get\()'(\w+)'""", macros)
+    rules = re.findall(r'"([a-z]+-[a-z]+)"', text_of(*root.glob("tools/project_tools/check/*.py")))
+    commands = [dbt_check, dbt_local, *dbt_add.commands.values()]
+    flags = [flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"]
+    names = {
+        *public,
+        *sum(public.values(), []),
+        *settings,
+        *rules,
+        *flags,
+        *(f"dbt-add {name}" for name in dbt_add.commands),
+    }
+
+    assert {"snapshot_join", "extend_first", "untimed_changes", "allow_mass_deletes", "history-break", "--lax"} < names
+    assert [name for name in names if not re.search(rf"[`(\s\[{{]{name}\b", reference)] == []
+    assert {m["name"]: [a["name"] for a in m.get("arguments", [])] for m in described} == public | {
+        "test_snapshot_is_sound": []
+    }
+
+
+def test_the_templates_pages_name_every_question_and_option():
+    pages = text_of(ROOT / "docs/generating.md", ROOT / "docs/adopting.md")
+    questions = [name for name, entry in yaml.safe_load((ROOT / "copier.yml").read_bytes()).items() if "help" in entry]
+    flags = [option.opts[-1] for option in generator.params[1:]]
+    assert len(questions) == 13 and [name for name in questions + flags if f"`{name}" not in pages] == []

@@ -1,0 +1,42 @@
+"""Each repair in "When something goes wrong" runs as written, on a history that needs it."""
+
+import shlex
+from datetime import UTC, datetime
+
+from support.markdown import code_blocks
+from support.repository import edit
+from support.snapshots import pick
+
+TABLE = "shop_local_snapshots.example__customers_snapshot"
+OLDER = """{{ config(unique_key='id') }}
+with log as (select 1 as id, '旧姓' as full_name, '20' as age, timestamp '2020-01-01' as updated_at)
+select * from ({{ versions_from_log('log', 'updated_at') }})"""
+
+
+def test_every_command_does_what_its_section_says(start_project):
+    project = start_project(examples=True)
+    project.write("models/history/older_customers.sql", OLDER)
+    project.load_samples()
+    project.dbt("build", "--select", "example__customers_snapshot", "older_customers", "--indirect-selection=empty")
+    project.query(f"insert into {TABLE} select * from {TABLE} where id = 2")
+    project.query(f"update {TABLE} set dbt_valid_to = '2024-09-13 12:00:00' where id = 4")
+    blocks = [text for _, text in code_blocks(project.root / "docs/troubleshooting.md", "sh") if "uv run" in text]
+    report, *repairs = (shlex.split(text)[3:] for text in blocks)
+
+    assert "remove" in project.dbt(*report).text and len(project.rows(TABLE)) == 6
+    for *command, arguments in repairs:
+        if "rename" in arguments:
+            renamed = "select id, name as full_name, cast(age as string) as age, updated_at"
+            edit(project.root / "snapshots/example/example__customers_snapshot.sql", "select *", renamed)
+        project.dbt(*command, arguments if "apply" in arguments else arguments[:-1] + ", apply: true}")
+
+    rows = project.rows(TABLE, "id, dbt_valid_from")
+    assert pick(rows, "id", "dbt_valid_to") == [
+        (1, datetime(2024, 1, 1, tzinfo=UTC)),
+        (1, None),
+        (2, None),
+        (4, None),
+        (5, None),
+    ]
+    assert pick([rows[0], rows[-1]], "full_name", "age") == [("旧姓", "20"), ("伊藤健太", "32")]
+    assert "1 new, 0 changed, 0 deleted, 0 restored" in project.dbt("snapshot").text
