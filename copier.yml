@@ -16,6 +16,7 @@ _envops:
 
 # The team owns these paths: an update never changes, deletes or brings back a file in them.
 # The leading slash matters, or `snapshots` would also match macros/snapshots.
+# An update also renders these patterns with the old release's answers, so they may use no newer name.
 _exclude:
   - __pycache__
   - .ruff_cache
@@ -25,7 +26,7 @@ _exclude:
     /models/**
     /snapshots/**
     /samples/**
-    [% if examples and earlier.get('examples') is false %]
+    [% if examples and had_examples is false %]
     [% for path in example_paths %]
     !/[[ path ]]
     !/[[ path ]]/**
@@ -56,14 +57,14 @@ _message_after_copy: |
 _message_after_update: |
 
   Review the changes with `git status` and `git diff`, resolve any conflict, then run: uv run dbt-local build
-  [% if earlier.get('examples') and not examples %]
+  [% if had_examples and not examples %]
 
   An update never deletes your files, so the examples are still there. To remove them:
 
       git rm -r --ignore-unmatch [[ example_paths | map('tojson') | join(' ') ]]
   [% endif %]
-  [% if earlier.ci | default('none') not in ('none', ci) %]
-  [% set deleted = '.github/workflows' if earlier.ci == 'github' else '.gitlab-ci.yml' %]
+  [% if had_ci not in (none, 'none', ci) %]
+  [% set deleted = '.github/workflows' if had_ci == 'github' else '.gitlab-ci.yml' %]
 
   The answer to ci changed, so Copier deleted the template's pipelines in [[ deleted ]], with any edits that you made.
   To see what was deleted: git diff HEAD -- [[ deleted ]]
@@ -74,14 +75,19 @@ _message_after_update: |
   If a file in .github/workflows changed, copy it to the repository's own .github/workflows, as dbt-NAME.yml.
   [% endif %]
 
-# Not a question: the recorded answers while a project is being updated, else none. It comes first, because
+# Not questions: the recorded answers while a project is being updated, else null. They come first, because
 # only then can recorded answers be told from new ones.
-earlier:
+had_examples:
   when: false
   type: yaml
   default: >-
-    [[ {'examples': _external_data.recorded.get('examples'), 'ci': _external_data.recorded.get('ci', 'none')} | tojson
-    if _copier_answers | reject('in', ['_commit', '_src_path'] + _copier_conf.data | list) | list else '{}' ]]
+    [[ _external_data.recorded.get('examples') | tojson
+    if _copier_answers | reject('in', ['_commit', '_src_path'] + _copier_conf.data | list) | list else 'null' ]]
+
+had_ci:
+  when: false
+  type: yaml
+  default: "[[ (none if had_examples is none else _external_data.recorded.get('ci')) | tojson ]]"
 
 project_name:
   type: str

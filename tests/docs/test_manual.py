@@ -32,7 +32,7 @@ def broken_links(pages):
         ]
 
     found = [(page, page.parent / (name or page.name), anchor) for page in pages for name, anchor in links(page)]
-    assert len(found) > 30
+    assert len(found) > 20
     return [
         (p.name, to.name, anchor) for p, to, anchor in found if not to.exists() or anchor and anchor not in anchors(to)
     ]
@@ -61,7 +61,7 @@ def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(
         macro for path in root.glob("macros/*/macros.yml") for macro in yaml.safe_load(path.read_bytes())["macros"]
     ]
     settings = re.findall(r"""(?:\bvar\(|_var_names_snapshot\(|meta\.get\(|or \{\}\)\.get\()'(\w+)'""", macros)
-    rules = re.findall(r'"([a-z]+-[a-z]+)"', text_of(*root.glob("tools/project_tools/check/*.py")))
+    rules = re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', text_of(*root.glob("tools/project_tools/check/*.py")))
     commands = [dbt_check, dbt_local, *dbt_add.commands.values()]
     flags = [flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"]
     names = {

@@ -87,6 +87,8 @@ def test_neither_a_failing_test_nor_a_refused_snapshot_nor_a_stale_source_costs_
 def test_production_sums_up_and_annotates_the_guards_warnings(shop):
     assert "::warning file=snapshots/orders.sql,title=snapshot_guard::snapshot_guard: orders " in shop.production.stdout
     summary = shop.production.stdout[shop.production.stdout.index("## Nodes: 9.") :]
+    [warning] = json.loads((shop.root / "logs/warnings.json").read_bytes())
+    assert warning["location"]["path"] == "snapshots/orders.sql"
     assert "Keys: 3." in summary and "| `refused` | snapshot | error |" in summary
     assert re.search(r"`orders` .* success .* 3 new versions, 0 closed", summary)
 
@@ -119,8 +121,6 @@ def test_a_request_meets_productions_rows_leaves_them_alone_and_its_datasets_alo
         ("orders", "1 new versions, 2 closed"),
         ("refused", "1 new versions, 0 closed"),
     ]
-    [warning] = json.loads((shop.root / "logs/warnings.json").read_bytes())
-    assert warning["location"]["path"] == "snapshots/orders.sql"
     before = datasets(shop)
 
     request(shop, "clean-up", "1", CI_REPOSITORY_URL=shop.root.as_uri())
