@@ -58,8 +58,8 @@ BREAKING = {
     "default key": ((PROJECT, "+unique_key: id", "+unique_key: code"), PROJECT, 25),
     "default schema dropped": ((PROJECT, "    +schema: snapshots\n", ""), PROJECT, 22),
     "folder default": ((PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    crm:\n      schema: crm\n"), PROJECT, 31),
-    "production's dataset": ((PROFILES, 'dataset: "shop"', "dataset: store"), PROFILES, 32),
-    "production's project": ((PROFILES, "acme-data", "acme-prod"), PROFILES, 31),
+    "production's dataset": ((PROFILES, 'dataset: "shop"', "dataset: store"), PROFILES, 33),
+    "production's project": ((PROFILES, "acme-data", "acme-prod"), PROFILES, 32),
 }
 HARMLESS = {
     "select": (ORDERS, "select 1 as id", "select 1 as id, 2 as more"),

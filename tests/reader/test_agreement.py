@@ -53,7 +53,7 @@ snapshots:
 """,
 }
 FOLDERS = """    crm:
-      +schema: "{{ 'crm' if target.name == 'prod' else var('stage') }}"
+      +schema: "{{ 'crm' if target.name == 'prod' else var('stage', 'unseen_here') }}"
       eu: {+updated_at: seen_at, +hard_deletes: ignore}
 """
 SETTINGS = ("unique_key", "strategy", "updated_at", "hard_deletes")
@@ -61,26 +61,8 @@ SETTINGS = ("unique_key", "strategy", "updated_at", "hard_deletes")
 
 def listed(root, target, *kinds):
     arguments = [word for kind in kinds for word in ("--resource-type", kind)]
-    return list(
-        map(
-            json.loads,
-            run_dbt(
-                root,
-                "ls",
-                "--output",
-                "json",
-                "--output-keys",
-                "name",
-                "database",
-                "schema",
-                "alias",
-                "identifier",
-                "config",
-                *arguments,
-                target=target,
-            ).result,
-        )
-    )
+    keys = ["--output", "json", "--output-keys", "name", "database", "schema", "alias", "identifier", "config"]
+    return list(map(json.loads, run_dbt(root, "ls", *keys, *arguments, target=target).result))
 
 
 def test_the_reader_finds_what_dbt_lists(rendered, tmp_path):

@@ -1,7 +1,7 @@
 """Works out the config of each snapshot and model on a target, and where each setting is written."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,6 +67,7 @@ class ConfigReader:
 
     def __init__(self, project: Project, context: Context) -> None:
         self._project, self._context = project, context
+        self._project_file_context = replace(context, vars=project.outside_vars)
         self.unreadable: list[FileError] = []
 
     def described(self, kind: str, paths: Iterable[Path]) -> dict[str, tuple[Path, dict[str, Any]]]:
@@ -134,7 +135,7 @@ class ConfigReader:
                 if key.endswith("_hook"):
                     value = [*(node.value(key) or []), *(value if isinstance(value, list | tuple) else [value])]
                 elif rank < 3:
-                    value = self._context.value(value)
+                    value = (self._project_file_context if rank == 1 else self._context).value(value)
             except ToolError as error:
                 node.problem = error.message
             if key == "meta" and isinstance(value, dict):

@@ -46,9 +46,18 @@ class Project:
 
     @cached_property
     def vars(self) -> dict[str, Any]:
-        vars_file = self.root / "vars.yml"
-        declared = (self.yaml(vars_file) if self.has(vars_file) else self.config).get("vars")
+        declared = self._vars_file or self.config.get("vars")
         return {**section(declared), **section(declared, self.config.get("name")), **self.cli_vars}
+
+    @cached_property
+    def outside_vars(self) -> dict[str, Any]:
+        """The only vars that dbt knows while it reads dbt_project.yml itself."""
+        return {**self._vars_file, **self.cli_vars}
+
+    @cached_property
+    def _vars_file(self) -> dict[str, Any]:
+        path = self.root / "vars.yml"
+        return section(self.yaml(path) if self.has(path) else {}, "vars")
 
     @cached_property
     def profile(self) -> dict[str, Any]:
