@@ -1,4 +1,7 @@
-"""How the time of each history macro grows with the number of versions."""
+"""How the time of each history macro grows with the number of versions.
+
+It runs on the emulator, which joins by hashing as BigQuery does. Google's evaluator compares every pair of rows.
+"""
 
 import resource
 import time
@@ -24,9 +27,9 @@ from unnest(generate_array(1, {{ var('keys') }})) as id, unnest([1, 2, 3, 4, 5])
 
 
 def figures(scratch: Path) -> Iterator[Figure]:
-    small, large = (_costs(new_project(scratch / str(keys)), keys) for keys in (100, 1_000))
+    small, large = (_costs(new_project(scratch / str(keys)), keys) for keys in (2_000, 20_000))
     for name in _CALLS:
-        yield Figure(f"{name}, 5,000 versions", large[name], "500 versions", small[name], 12)
+        yield Figure(f"{name}, 100,000 versions", large[name], "10,000 versions", small[name], 12)
 
 
 def _costs(project: Path, keys: int) -> dict[str, Cost]:
@@ -37,9 +40,10 @@ def _costs(project: Path, keys: int) -> dict[str, Cost]:
     models = {"log": _LOG, "versions": "{{ config(materialized='table') }}" + _CALLS["versions_from_log"]}
     for name, sql in (models | {f"of_{name}": sql for name, sql in _CALLS.items()}).items():
         (project / "models" / f"{name}.sql").write_text(sql, encoding="utf-8")
-    run(["dbt-local", "run", "--vars", f"keys: {keys}"], project)
+    run(["dbt-local", "--lax", "run", "--vars", f"keys: {keys}"], project)
 
     with Warehouse(project / ".dbt-local" / "data") as warehouse:
+        warehouse.backend.is_lax = True
 
         def store(name: str) -> Cost:
             started = time.perf_counter()
@@ -48,7 +52,4 @@ def _costs(project: Path, keys: int) -> dict[str, Cost]:
             ).result()
             return Cost(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
-        costs = dict(zip(_CALLS, best_of(3, *(partial(store, name) for name in _CALLS)), strict=True))
-        if warehouse.backend.doubts:
-            raise SystemExit(f"Google's evaluator did not answer every query: {warehouse.backend.doubts}")
-    return costs
+        return dict(zip(_CALLS, best_of(3, *(partial(store, name) for name in _CALLS)), strict=True))

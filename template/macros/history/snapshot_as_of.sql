@@ -5,11 +5,6 @@
 from (
     {{ _snapshot_versions(history) | indent }}
 ) as dbt_versions
-where {{ _holds_at('dbt_versions', history.names, at) }}
-{%- endmacro %}
-
-
-{% macro _holds_at(alias, names, at) -%}
-    {{ alias }}.{{ names.valid_from }} <= {{ at }}
-    and ({{ alias }}.{{ names.valid_to }} is null or {{ alias }}.{{ names.valid_to }} > {{ at }})
+where dbt_versions.{{ history.names.valid_from }} <= {{ at }}
+    and (dbt_versions.{{ history.names.valid_to }} is null or dbt_versions.{{ history.names.valid_to }} > {{ at }})
 {%- endmacro %}

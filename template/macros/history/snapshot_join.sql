@@ -32,7 +32,14 @@ left join (
     ) as dbt_versions
 ) as {{ alias }}
     on {{ conditions | join('\n    and ') }}
-    and {{ _holds_at(alias, names, at) }}
+    and {{ at }} >= {{ alias }}.{{ names.valid_from }}
+    and {{ at }} <= {{ _or_the_end_of_time('timestamp_sub(' ~ alias ~ '.' ~ names.valid_to ~ ', interval 1 microsecond)') }}
+{%- endmacro %}
+
+
+{#- With `is null or` in its condition, the emulator's left join would compare every pair of rows. -#}
+{% macro _or_the_end_of_time(time) -%}
+    coalesce({{ time }}, timestamp '9999-12-31 23:59:59.999999+00')
 {%- endmacro %}
 
 

@@ -46,8 +46,8 @@ dbt_other as (
 from dbt_first
 left join dbt_other
     on {% for value, key in pairs %}dbt_first.{{ value }} = dbt_other.{{ key }}
-    and {% endfor %}({{ first_to }} is null or {{ other_from }} < {{ first_to }})
-    and ({{ other_to }} is null or {{ other_to }} > {{ first_from }})
+    and {% endfor %}{{ other_from }} < {{ _or_the_end_of_time(first_to) }}
+    and {{ first_from }} < {{ _or_the_end_of_time(other_to) }}
 {%- endmacro %}
 
 
