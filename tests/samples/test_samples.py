@@ -200,3 +200,9 @@ def test_a_source_that_names_a_table_that_dbt_built_does_not_empty_it(shop):
     shop.query("create table raw.built as select 1 as id")
     load(shop, "", name="README.md", identifier="built")
     assert shop.rows("raw.built") == [{"id": 1}]
+
+
+@pytest.mark.parametrize("content", [b"", b"\r\n", "".encode("utf-8-sig"), "".encode("utf-16")])
+def test_an_empty_file_is_a_table_with_no_rows(shop, content):
+    load(shop, CLEAN)
+    assert load(shop, content) == []

@@ -1,5 +1,6 @@
 """Reads a table from a CSV or JSON file, as people and spreadsheets save them."""
 
+import codecs
 import csv
 import json
 import re
@@ -55,14 +56,16 @@ def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
 
 
 def _decoded(path: Path) -> tuple[str, str | None]:
-    decoded = UnicodeDammit(data := file_bytes(path), user_encodings=["utf-8", "cp932"])
+    if (data := file_bytes(path)) in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+        return "", None
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp932"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     # Most of a UTF-8 file is valid Shift_JIS too, so one that was cut short may come back as either.
     if decoded.contains_replacement_characters or (
         encoding != "utf-8" and _CUT_UTF_8.search(data.decode(errors="replace"))
     ):
         raise FileError(path, 'has a broken character, so it may have been cut short. Save it again as "CSV UTF-8".')
-    if text and ("\0" in text or encoding not in ("utf-8", "utf-16le", "utf-16be", "cp932")):
+    if "\0" in text or encoding not in ("utf-8", "utf-16le", "utf-16be", "cp932"):
         raise FileError(path, 'is not text in UTF-8, UTF-16 or Shift_JIS. Save it as "CSV UTF-8".')
     return text, encoding
 
