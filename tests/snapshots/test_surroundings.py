@@ -18,6 +18,7 @@ TAG = "projects/p/locations/us/taxonomies/1/policyTags/2"
 
 
 def test_an_expiry_that_the_snapshot_did_not_ask_for_is_a_warning_and_costs_no_history(project):
+    project.needs_local("a dataset whose tables do not expire")
     snapshots = Snapshots(project)
     for name, (config, _) in CASES.items():
         snapshots.add(name, [(1, "a", day(1))], config)

@@ -11,6 +11,7 @@ import yaml
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
+from project_tools.data_types import DataType
 from project_tools.local.samples import load_samples
 from project_tools.project.files import Project
 from support.dbt_project import DbtProject
@@ -46,6 +47,7 @@ class CloudProject(DbtProject):
 
     def __init__(self, root, client, endpoint):
         self.root, self.client, self.environment = root, client, {}
+        self.endpoint = endpoint
         self.prefix = f"copier_test_{secrets.token_hex(6)}_"
         output = {"type": "bigquery", "method": "oauth", "project": client.project, "threads": 8}
         output |= {"dataset": f"{self.prefix}shop_local", "maximum_bytes_billed": MOST_BYTES_BILLED}
@@ -77,6 +79,8 @@ class CloudProject(DbtProject):
         self.store(self.placed(name), columns, rows)
 
     def store(self, name, columns, rows):
+        if self.endpoint:  # The local warehouse cannot make a GEOGRAPHY in SQL.
+            columns = {n: DataType("string") if kind.kind == "geography" else kind for n, kind in columns.items()}
         row_type = f"struct<{', '.join(f'`{column}` {kind}' for column, kind in columns.items())}>"
         values = ", ".join(f"struct({', '.join(map(_literal, row, columns.values()))})" for row in rows)
         self.client.query(
@@ -95,7 +99,7 @@ class _SampleTables:
         """BigQuery gives its own errors."""
 
     def replace_table(self, table, columns, rows, fingerprint):
-        self._project.store(str(table), columns, rows)
+        self._project.store(".".join(table), columns, rows)
 
 
 def _literal(cell, data_type):
@@ -105,6 +109,7 @@ def _literal(cell, data_type):
         return f"{data_type}[{', '.join(_literal(item, data_type.element) for item in cell)}]"
     if data_type.kind == "struct":
         return f"{data_type}({', '.join(_literal(cell.get(name), part) for name, part in data_type.parts)})"
+    cell = str(cell).removesuffix("+00:00") if data_type.kind == "datetime" else cell
     text = json.dumps(str(cell), ensure_ascii=False)
     forms = {"bytes": f"b'{cell}'", "json": f"parse_json({text})", "geography": f"st_geogfromtext({text})"}
     return forms.get(data_type.kind, f"cast({text} as {data_type})")
