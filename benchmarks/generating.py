@@ -14,7 +14,7 @@ def figures(scratch: Path) -> Iterator[Figure]:
         shutil.rmtree(scratch / "project", ignore_errors=True)
         return run(["copier", "copy", "--defaults", "ours", "project"], scratch)
 
-    yield Figure("copier copy", best_of(10, copy)[0])
+    yield Figure("copier copy", best_of(5, copy)[0])
 
     caches = {"UV_CACHE_DIR": str(scratch / "uv"), "XDG_CACHE_HOME": str(scratch / "cache"), "VIRTUAL_ENV": ""}
     for state in ("cold", "warm"):

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 import yaml
 from dotenv import load_dotenv
 from jinja2 import nodes
-from pathspec import GitIgnoreSpec
 
 from project_tools.dbt_jinja import parse
 from project_tools.errors import FileError, ToolError
@@ -109,6 +108,8 @@ class Project:
         found |= {path for path in self.overlay if is_read(path.name) and any(map(path.is_relative_to, folders))}
         found -= {path for path, content in self.overlay.items() if content is None}
         if self.has(ignore_file := self.root / ".dbtignore"):
+            from pathspec import GitIgnoreSpec  # Slow to import, and few projects need it.
+
             ignored = GitIgnoreSpec.from_lines(self.text(ignore_file).splitlines())
             found = {path for path in found if not ignored.match_file(os.path.relpath(path, self.root))}
         return sorted(found, key=str)
