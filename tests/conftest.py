@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import sys
 import sysconfig
@@ -9,8 +10,10 @@ import pytest
 from project_tools.local.warehouse import Warehouse
 from support.bigquery import FOLDERS, cloud_project
 from support.dbt_project import DbtProject, run_dbt
-from support.repository import clone_working_tree, render
+from support.repository import ROOT, clone_working_tree, render
 from support.speed import share_work_between_dbt_runs
+
+STARTUP = ROOT / "tests/support/startup"
 
 
 def pytest_addoption(parser):
@@ -30,7 +33,9 @@ def pytest_configure():
     sys.dont_write_bytecode = False
     os.environ.pop("VIRTUAL_ENV", None)
     share_work_between_dbt_runs()
+    runpy.run_path(str(STARTUP / "sitecustomize.py"))
     os.environ.update(
+        PYTHONPATH=str(STARTUP),
         PATH=os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
         DO_NOT_TRACK="1",
         GIT_CONFIG_GLOBAL=os.devnull,

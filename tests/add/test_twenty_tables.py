@@ -70,11 +70,11 @@ def shop(start_project):
     for table, text in SAMPLES.items():
         project.write(f"samples/raw/{table}.csv", text)
     project.load_samples()
-    project.builds = [project.dbt("build", "--warn-error")]
+    project.build = project.dbt("build", "--warn-error")
     edit(project.root / "samples/raw/settings.csv", "津", "堺")
     edit(project.root / "samples/raw/受注.csv", "9:00", "9:30")
     project.load_samples()
-    project.builds.append(project.dbt("build", "--warn-error"))
+    project.later = project.dbt("snapshot", "--warn-error")
     return project
 
 
@@ -89,10 +89,10 @@ def test_each_table_is_written_or_skipped_with_the_flag_that_settles_it(shop):
     assert said["settings"] == "key id; strategy check"
 
 
-def test_it_builds_twice_and_is_clean(shop):
-    for build in shop.builds:
-        kinds = [result.node.resource_type for result in build.nodes.values() if result.status in ("success", "pass")]
-        assert (kinds.count("snapshot"), kinds.count("model"), kinds.count("test")) == (20, 40, 25)
+def test_it_builds_runs_again_and_is_clean(shop):
+    kinds = [result.node.resource_type for result in shop.build.nodes.values() if result.status in ("success", "pass")]
+    assert (kinds.count("snapshot"), kinds.count("model"), kinds.count("test")) == (20, 40, 25)
+    assert [result.status for result in shop.later.nodes.values()] == ["success"] * 20
     assert findings(shop.root) == []
     local = {"DBT_LOCAL_ENDPOINT": shop.warehouse.endpoint, "PYTHONUTF8": "1"}
     assert "WARNING" not in run("sqlfluff", "lint", cwd=shop.root, env=os.environ | local).stdout

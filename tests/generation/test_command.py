@@ -36,18 +36,8 @@ def test_from_a_git_url_it_ends_in_a_committed_project_that_is_green_clean_and_u
     nobody = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_AUTHOR", "GIT_COMMITTER"))}
     nobody |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "user.useConfigOnly", "GIT_CONFIG_VALUE_0": "true"}
 
-    command = [
-        "uv",
-        "tool",
-        "run",
-        "--quiet",
-        "--from",
-        f"git+{upstream.as_uri()}",
-        "copier-dbt-bigquery",
-        root,
-        "--defaults",
-    ]
-    first = run(*command, cwd=tmp_path, env=nobody)
+    command = ["uv", "tool", "run", "--quiet", "--from", f"git+{upstream.as_uri()}", "copier-dbt-bigquery"]
+    first = run(*command, root, "--defaults", cwd=tmp_path, env=nobody)
 
     table = [line for line in first.stdout.splitlines() if line.startswith("|")]
     assert [line.split()[1] for line in table] == ["id", *"12345"] and len(set(map(wcswidth, table))) == 1
