@@ -151,3 +151,4 @@ refused:
   - grant `roles/bigquery.dataViewer` on table d.sales to "user:a@example.com"
   - export data options (uri = 'gs://b/*.csv', format = 'CSV') as select 1 as id
   - create schema main
+  - update d.nothing set info.a = 1 where true
