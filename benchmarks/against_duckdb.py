@@ -38,7 +38,7 @@ with duckdb.connect("shop.duckdb") as connection:
 def figures(scratch: Path, tables: int = 20, times: int = 2) -> Iterator[Figure]:
     ours, theirs = with_tables(new_project(scratch / "ours"), tables), _their_project(scratch / "theirs", tables)
     their_dbt, days = theirs / ".venv/bin/dbt", count(1)
-    for path in (ours / "tests/macros").iterdir():
+    for path in (ours / "kit/tests/macros").iterdir():
         path.unlink()  # The template's tests of its own macros have no counterpart.
 
     def our_build() -> Cost:

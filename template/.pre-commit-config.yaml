@@ -13,7 +13,7 @@ repos:
         entry: uv run dbt-local exec sqlfluff lint
         language: system
         types: [sql]
-        exclude: ^(macros|tools|tests/generic|tests/macros)/
+        exclude: ^(kit|macros|tests/generic)/
         require_serial: true
       - id: ruff-check
         name: ruff check

@@ -33,7 +33,7 @@ def compiling_meanwhile(*, build: bool) -> AbstractContextManager[None]:
     """
     if not (build and shutil.which("uv")):
         return nullcontext()
-    command = ["uv", "run", "--no-project", "--isolated", "--with", "./tools", "python", "-c", _COMPILE]
+    command = ["uv", "run", "--no-project", "--isolated", "--with", "./kit", "python", "-c", _COMPILE]
     return in_background(command, own_template() / "template")
 
 

@@ -20,7 +20,7 @@ from support.repository import commit_all, contents, edit, git, run, write
 
 pytestmark = pytest.mark.filterwarnings("error::copier.errors.MissingFileWarning")
 
-FIXED = "macros/audit/audit_now.sql"
+FIXED = "kit/macros/audit/audit_now.sql"
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_a_shop_with_seeds_as_sources_a_package_its_own_paths_and_an_ignored_pro
         assert project.rows("dwh_local.orders") == [{"id": 1, "total": 2.5}, {"id": 2, "total": 1.0}]
         run("sqlfluff", "lint", cwd=root, env=os.environ | project.environment)
     assert_checks_and_takes_a_fix(root, root, upstream)
-    assert {"profiles.yml", "tools/project_tools/local/cli.py"} < set(git(root, "ls-files").split())
+    assert {"profiles.yml", "kit/project_tools/local/cli.py"} < set(git(root, "ls-files").split())
 
     write(root / "transform/marts/new.sql", "select 1 as id")
     assert findings(root) == [("transform/marts/new.sql", 1, "missing-audit")]
@@ -189,7 +189,7 @@ def test_it_stops_if_production_would_differ(existing, upstream, quick_dbt):
     ("files", "options", "words"),
     [
         ({}, ["-d", "time_zone=JST"], "not a time zone"),
-        ({"tools/pyproject.toml": ""}, [], "Rename yours"),
+        ({"kit/pyproject.toml": ""}, [], "Rename yours"),
         ({"pyproject.toml": "[project"}, [], "is not valid TOML"),
         ({"profiles.yml": SHOP["profiles.yml"].replace("    dev:", "    local:")}, [], "a name that the local"),
         ({"profiles.yml": "other: {}"}, [], "--profiles-dir"),

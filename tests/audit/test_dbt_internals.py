@@ -10,7 +10,7 @@ from support.snapshots import pick
 
 pytestmark = pytest.mark.xdist_group("audit internals")
 
-LOOK = "dbt has changed. See macros/shared/dbt_internals.sql and macros/audit/incremental.sql."
+LOOK = "dbt has changed. See kit/macros/shared/dbt_internals.sql and kit/macros/audit/incremental.sql."
 PROBES = """
 {% macro probe() %}
     {% set columns = [api.Column.create('id', 'INT64'), api.Column.create('created_by', 'STRING')] %}

@@ -14,7 +14,7 @@ NEVER_DELETED = ("README.md", "models/", "snapshots/", "samples/", "scenarios/",
 def test_it_knows_every_file_that_an_update_manages_and_no_other(template, tmp_path, ci):
     root = render(template, tmp_path / "shop", ci=ci)
     managed = sorted(name for name in contents(root) if not name.startswith(NEVER_DELETED))
-    for name in ("macros/ours/a.sql", "macros/audit/.DS_Store", "tools/project_tools/__pycache__/a.pyc", "docs/a.md"):
+    for name in ("macros/ours/a.sql", "kit/macros/audit/.DS_Store", "kit/project_tools/__pycache__/a.pyc", "docs/a.md"):
         write(root / name, "")
     git(root, "init")
     write(root / ".git/info/exclude", "*")

@@ -59,7 +59,7 @@ def test_every_example_gives_its_rows_and_passes_the_linter(project):
         project.write(f"snapshots/{name}.sql", f"{{% snapshot {name} %}} {body} {{% endsnapshot %}}")
     for name, sql in MODELS.items():
         project.write(f"models/{name}.sql", sql)
-    page, examples = project.root / "docs/reference/history.md", {}
+    page, examples = project.root / "kit/docs/history.md", {}
     [snapshot] = [sql for _, sql in code_blocks(page, "sql") if sql.startswith("{% snapshot")]
     cancel_a_subscription_between_two_runs(project, snapshot)
     for number, (sql, table) in enumerate(EXAMPLE.findall(page.read_text(encoding="utf-8"))):

@@ -47,23 +47,23 @@ def test_the_templates_links():
 @pytest.mark.parametrize("answers", [{"ci": "none"}, {"ci": "github", "language": "ja"}, {"ci": "gitlab"}], ids=str)
 def test_a_projects_links_and_its_copy_of_the_reference(template, tmp_path, answers):
     root = render(template, tmp_path, **answers)
-    assert broken_links([root / "README.md", *root.glob("docs/**/*.md")]) == []
-    assert text_of(*sorted(root.glob("docs/reference/*"))) == text_of(*sorted(ROOT.glob("docs/reference/*")))
+    assert broken_links([root / "README.md", *root.glob("docs/*.md"), *root.glob("kit/**/*.md")]) == []
+    assert text_of(*sorted(root.glob("kit/docs/*"))) == text_of(*sorted(ROOT.glob("docs/reference/*")))
 
 
 def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(root):
-    reference = text_of(*root.glob("docs/reference/*"))
-    macros = text_of(*(path for path in root.glob("macros/*/*.sql") if path.parent.name != "ci"))
+    reference = text_of(*root.glob("kit/docs/*"))
+    macros = text_of(*(path for path in root.glob("kit/macros/*/*.sql") if path.parent.name != "ci"))
     public = {
         name: re.findall(r"(\w+)(?:=[^,]*)?(?:, |$)", given)
         for name, given in re.findall(r"\{% macro ([a-z]\w*)\((.*)\)", macros)
         if not WRAPPERS.fullmatch(name)
     }
     described = [
-        macro for path in root.glob("macros/*/macros.yml") for macro in yaml.safe_load(path.read_bytes())["macros"]
+        macro for path in root.glob("kit/macros/*/macros.yml") for macro in yaml.safe_load(path.read_bytes())["macros"]
     ]
     settings = re.findall(r"""(?:\bvar\(|_cdb_var_names_snapshot\(|meta\.get\(|or \{\}\)\.get\()'(\w+)'""", macros)
-    rules = re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', text_of(*root.glob("tools/project_tools/check/*.py")))
+    rules = re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', text_of(*root.glob("kit/project_tools/check/*.py")))
     commands = [dbt_check, dbt_local, *OWN_COMMANDS.values(), *dbt_add.commands.values()]
     flags = [flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"]
     names = {
@@ -83,13 +83,14 @@ def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(
 
 
 @pytest.mark.parametrize("target", ["local", "prod"])
-def test_dbts_docs_site_lists_only_the_public_macros_each_described(root, target):
+def test_each_macro_is_described_or_has_a_private_name(root, target):
     macros = run_dbt(root, "parse", "--warn-error", target=target, env={"DBT_LOCAL_ENDPOINT": ""}).result.macros
-    shown = [macro for macro in macros.values() if macro.package_name == "shop" and macro.docs.show]
+    public = [m for m in macros.values() if m.package_name == "shop" and not m.name.startswith("_cdb_")]
+    for_pipelines = [m.name for m in public if m.original_file_path.replace("\\", "/").startswith("kit/macros/ci/")]
+    undescribed = [m.name for m in public if not m.description and not WRAPPERS.fullmatch(m.name)]
 
-    assert [macro.name for macro in shown if not macro.description] == [], "List them in a private_macros.yml."
-    assert {"snapshot_join", "snapshot_status"} < {macro.name for macro in shown}
-    assert [m.name for m in macros.values() if m.package_name == "shop" and re.match("_(?!cdb_)", m.name)] == []
+    assert set(undescribed) - set(for_pipelines) == {"materialization_snapshot_bigquery"}
+    assert {"snapshot_join", "snapshot_status"} < {macro.name for macro in public}
 
 
 def test_the_templates_pages_name_every_question_and_option():

@@ -11,7 +11,7 @@ from wcwidth import wcswidth
 from copier_dbt_bigquery.cli import main
 from support.repository import commit_all, edit, git, run, write
 
-FIXED = "macros/audit/audit_now.sql"
+FIXED = "kit/macros/audit/audit_now.sql"
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_from_a_git_url_it_ends_in_a_committed_project_that_is_green_clean_and_u
     assert git(root, "status", "--porcelain") == ""
     assert_receives_a_fix(root, upstream)
 
-    edit(root / "tools/project_tools/local/session.py", "is empty again", "is fixed")
+    edit(root / "kit/project_tools/local/session.py", "is empty again", "is fixed")
     assert "is fixed" in run("uv", "run", "dbt-local", "reset", cwd=root).stderr
 
 

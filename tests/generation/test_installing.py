@@ -28,4 +28,4 @@ def test_production_gets_dbt_and_none_of_the_tools(locked):
         "uv", "export", "--frozen", "--no-dev", "--no-hashes", "--no-annotate", "--no-header", cwd=locked
     ).stdout
     assert "dbt-bigquery==" in listed
-    assert [name for name in ("./tools", "crucible", "zetasql", "sqlfluff", "pre-commit") if name in listed] == []
+    assert [name for name in ("./kit", "crucible", "zetasql", "sqlfluff", "pre-commit") if name in listed] == []

@@ -1,4 +1,4 @@
-"""The tests in a generated project's tests/macros pass, and each catches a broken macro."""
+"""The tests in a generated project's kit/tests/macros pass, and each catches a broken macro."""
 
 from support.repository import edit
 
@@ -25,5 +25,5 @@ def test_each_passes_with_no_model_and_fails_when_its_macro_is_broken(project):
 
     assert statuses() == dict.fromkeys(BREAKAGES, "pass")
     for name, old, new in BREAKAGES.values():
-        edit(project.root / "macros" / name, old, new)
+        edit(project.root / "kit/macros" / name, old, new)
     assert statuses() == dict.fromkeys(BREAKAGES, "fail")

@@ -50,7 +50,7 @@ def test_a_target_holds_the_teams_snapshot_alone_in_a_table_of_its_own(root, tar
     folders = {
         macro.original_file_path.split("/")[0] for macro in manifest.macros.values() if macro.package_name == "shop"
     }
-    assert folders == {"macros", "tests"}
+    assert folders == {"kit"}
 
 
 @pytest.mark.parametrize("target", ["dev", "ci"])

@@ -44,7 +44,7 @@ sources:
 
 def small_project(rendered, folder):
     root = rendered(folder / "分析 shop", examples=False)
-    shutil.rmtree(root / "tests/macros")
+    shutil.rmtree(root / "kit/tests/macros")
     shutil.rmtree(root / "models/staging")
     for name, text in FILES.items():
         write(root / name, text)

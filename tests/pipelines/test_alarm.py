@@ -148,7 +148,7 @@ def test_one_issue_opens_follows_what_is_wrong_and_closes(shop, night, service):
 
     def alarm(log, production="", token=TOKEN):
         variables = tracker.variables | {"PRODUCTION_RESULT": production, "STATUS_TOKEN": token}
-        return run(sys.executable, "tools/ci/alarm.py", log, cwd=shop.root, env=variables, check=False)
+        return run(sys.executable, "kit/ci/alarm.py", log, cwd=shop.root, env=variables, check=False)
 
     with IssueTracker(service) as tracker:
         tracker.issues += [Issue(TITLE, "A stranger's", is_own=False), *(Issue("Other", "") for _ in range(100))]

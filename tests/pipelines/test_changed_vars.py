@@ -33,6 +33,6 @@ def test_it_selects_the_nodes_that_may_read_the_var_and_no_others(rendered, tmp_
         write(root / f"models/{name}.sql", sql)
     run_dbt(root, "parse", "--write-json", "--target-path", str(tmp_path / "base/after"), target="ci")
 
-    selected = run(sys.executable, "tools/ci/changed_vars.py", tmp_path / "base", cwd=root).stdout.split()
+    selected = run(sys.executable, "kit/ci/changed_vars.py", tmp_path / "base", cwd=root).stdout.split()
 
     assert selected == sorted([*READERS, "tested"])

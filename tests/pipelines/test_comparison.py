@@ -57,7 +57,7 @@ TABLES = dict.fromkeys([*KEYED, "keyless"], (select(BEFORE), select(AFTER))) | {
 
 
 def summary(root, *arguments):
-    return run(sys.executable, "tools/ci/differences.py", *arguments, cwd=root, env={"PYTHONUTF8": "1"}).stdout
+    return run(sys.executable, "kit/ci/differences.py", *arguments, cwd=root, env={"PYTHONUTF8": "1"}).stdout
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from support.pipelines import assert_green, github_job, run_steps
 from support.repository import commit_all, edit, git, render
 
-FIXED = "macros/audit/audit_now.sql"
+FIXED = "kit/macros/audit/audit_now.sql"
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def story(start_project):
     for name, (*_, mended) in REFUSED.items():
         table = f"shop_local_snapshots.{name}"
         snapshots.project.query(f"create or replace table {table} as {mended.format(table=table)}")
-    snapshots.project.dbt("build", "--exclude", "path:tests/macros")
+    snapshots.project.dbt("build", "--exclude", "path:kit/tests/macros")
     return SimpleNamespace(snapshots=snapshots, stored=stored, refused=refused, left=left, tables=tables)
 
 

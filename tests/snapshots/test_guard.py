@@ -174,7 +174,7 @@ def test_an_opted_out_snapshot_and_a_packages_snapshot_behave_as_dbt_ships_them(
 
 def test_a_dev_run_is_kept_from_a_shared_target_schema(project):
     # The local warehouse, under a target name for which the guard applies this rule.
-    edit(project.root / "macros/snapshots/snapshot_guard.sql", "('dev', 'ci')", "('local',)")
+    edit(project.root / "kit/macros/snapshots/snapshot_guard.sql", "('dev', 'ci')", "('local',)")
     snapshots = Snapshots(project)
     snapshots.add("shared", GOOD, "target_schema='production_history'")
     snapshots.add("own", GOOD, "target_schema=target.schema ~ '_history'")

@@ -127,7 +127,7 @@ def test_the_promises_hold_after_every_run_and_the_views_match_the_model(project
             check_promises(tables[name], after := snapshots.table(name), source, is_quiet)
             tables[name] = after
             quiet_runs.add((name, is_quiet))
-    project.dbt("build", "--exclude-resource-type", "snapshot", "--exclude", "path:tests/macros")
+    project.dbt("build", "--exclude-resource-type", "snapshot", "--exclude", "path:kit/tests/macros")
 
     assert len(quiet_runs) == 2 * len(CONFIGS)
     for name, history in histories.items():

@@ -51,7 +51,7 @@ def story(start_project):
         first, relay.statements = relay.statements, []
         for name in SNAPSHOTS:
             snapshots.set_rows(name, [row(name, 2)])
-        project.dbt("build", "--exclude", "path:tests/macros", "plain_history")
+        project.dbt("build", "--exclude", "path:kit/tests/macros", "plain_history")
     return SimpleNamespace(snapshots=snapshots, project=project, first=first, second=relay.statements)
 
 

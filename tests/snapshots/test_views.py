@@ -58,7 +58,7 @@ def story(start_project):
     snapshots.set_rows(
         "growing", [(1, "c", day(2), day(5)), (2, "b", day(1), day(5))], {**COLUMNS, "born": "timestamp"}
     )
-    snapshots.project.dbt("build", "--exclude", "path:tests/macros")
+    snapshots.project.dbt("build", "--exclude", "path:kit/tests/macros")
     return SimpleNamespace(snapshots=snapshots, project=snapshots.project)
 
 

@@ -54,11 +54,11 @@ class CloudProject(DbtProject):
         if endpoint:
             output |= {"method": "oauth-secrets", "token": "local", "api_endpoint": endpoint, "job_retries": 0}
         else:
-            shutil.rmtree(root / "tools/local_macros")
+            shutil.rmtree(root / "kit/local_macros")
         write(root / "profiles.yml", yaml.dump({"shop": {"target": "local", "outputs": {"local": output}}}))
         edit(root / "dbt_project.yml", "my-gcp-project", client.project)
         # These tables expire on purpose.
-        edit(root / "macros/snapshots/surroundings.sql", "('dev', 'ci')", "('local',)")
+        edit(root / "kit/macros/snapshots/surroundings.sql", "('dev', 'ci')", "('local',)")
         if (example := root / "models/staging/example/sources.yml").exists():
             edit(example, "- name: example\n", f"- name: example\n    schema: {self.prefix}example\n")
 

@@ -75,7 +75,7 @@ def run_dbt(root, *arguments, target="local", check=True, env=None):
 def allow_the_installed_dbt(root):
     """So that the tests can try a dbt which the template does not allow yet."""
     major, minor = map(int, version("dbt-core").split(".")[:2])
-    edit(root / "macros/snapshots/surroundings.sql", "'1.12.'", f"'{major}.{minor}.'")
+    edit(root / "kit/macros/snapshots/surroundings.sql", "'1.12.'", f"'{major}.{minor}.'")
     edit(root / "dbt_project.yml", '"<1.13.0"', f'"<{major}.{minor + 1}.0"')
 
 

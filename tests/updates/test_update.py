@@ -50,7 +50,11 @@ def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path):
     commit_all(root)
     teams_files = files(root, of_team=True)
 
-    fixed = ["macros/audit/dbt_audit.sql", "macros/snapshots/staging.sql", "macros/history/history_view.sql"]
+    fixed = [
+        "kit/macros/audit/dbt_audit.sql",
+        "kit/macros/snapshots/staging.sql",
+        "kit/macros/history/history_view.sql",
+    ]
     for name in fixed:
         write(upstream / "template" / name, (upstream / "template" / name).read_text(encoding="utf-8") + "{# fix #}\n")
     edit(upstream / "template/dbt_project.yml.jinja", "+hard_deletes: invalidate", "+hard_deletes: invalidate  # fix")
@@ -168,13 +172,13 @@ def test_an_edited_profile_stays_whether_or_not_git_ignores_it(template, tmp_pat
     if has_deleted_a_file:
         git(root, "rm", ".editorconfig")
     commit_all(root)
-    write(tmp_path / "upstream/template/macros/audit/fix.sql", "")
+    write(tmp_path / "upstream/template/kit/macros/audit/fix.sql", "")
     commit_all(tmp_path / "upstream")
 
     assert "profiles.yml" not in update(root).stderr
 
     assert (root / "profiles.yml").read_bytes() == edited
-    assert (root / "macros/audit/fix.sql").exists() and not (root / "logs").exists()
+    assert (root / "kit/macros/audit/fix.sql").exists() and not (root / "logs").exists()
 
 
 @pytest.mark.parametrize(

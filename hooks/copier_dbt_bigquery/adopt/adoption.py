@@ -32,7 +32,7 @@ _NOT_COPIED = (
     "pyproject.toml",
     ".gitignore",
 )
-_NEEDED = ("macros/", "tests/", "tools/")
+_NEEDED = ("kit/",)
 # A folder, the answers that are fixed, and the defaults for the others.
 Generate = Callable[[Path, Mapping[str, Any], Mapping[str, Any]], None]
 

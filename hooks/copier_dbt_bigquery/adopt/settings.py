@@ -10,7 +10,7 @@ from copier_dbt_bigquery.git import ask_git
 from project_tools.add.yaml_text import extended, unshared
 from project_tools.project.entries import section
 
-_FOLDERS = {"macro": ["macros", "tools/{{ target.name }}_macros"], "test": ["tests"]}
+_FOLDERS = {"macro": ["macros", "kit/macros", "kit/{{ target.name }}_macros"], "test": ["tests", "kit/tests"]}
 
 
 def connect_dbt(changes: Changes, time_zone: str) -> None:
@@ -36,7 +36,6 @@ def spare_from_linting(changes: Changes, templates_lines: Collection[str]) -> No
     root = changes.project.root
     path = root / ".sqlfluffignore"
     ours = [line for line in templates_lines if line != "macros/"]
-    ours += {f"/macros/{file.parent.name}/" for file in changes.files if file.parent.parent == root / "macros"}
     if path.exists():
         changes.add_lines(path, "The template's own files.", sorted(ours))
     if (

@@ -35,7 +35,7 @@ def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bo
     root = project.root
     scenarios = list(map(read_scenario, scenario_files(root, names)))
     if not scenarios:
-        click.echo("There are no scenarios in scenarios/, so none was played. See docs/reference/testing.md.")
+        click.echo("There are no scenarios in scenarios/, so none was played. See kit/docs/testing.md.")
         return True
     graphs: dict[str, Graph] = {}
 

@@ -1,7 +1,7 @@
 """Adds a table to the summary: how each model differs, in names and counts only.
 
 Usage: differences.py samples FILE, for the output of `dbt-local diff --format json`
-       differences.py production LOG_FOLDER, for the log of macros/ci/compare_with_production.sql
+       differences.py production LOG_FOLDER, for the log of kit/macros/ci/compare_with_production.sql
 """
 
 import json

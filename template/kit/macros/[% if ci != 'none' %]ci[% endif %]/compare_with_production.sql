@@ -1,4 +1,4 @@
-{#- Logs how this model differs from production's, in names and counts only. tools/ci/differences.py reads the line. -#}
+{#- Logs how this model differs from production's, in names and counts only. kit/ci/differences.py reads the line. -#}
 {% macro _cdb_compare_with_production(production) %}
     {% set before = {} %}
     {% if production %}

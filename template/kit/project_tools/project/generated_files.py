@@ -12,10 +12,8 @@ _GENERATED = (
     *("dbt_project.yml", _PROFILE, "pyproject.toml", ".gitlab-ci.yml"),
     ".github/actionlint.yaml",
     *(f".github/workflows/{name}.yml" for name in _WORKFLOWS),
-    *("docs/ci.md", "docs/guide.md", "docs/troubleshooting.md", "docs/reference/*.md"),
-    *(f"macros/{folder}/[!.]*" for folder in ("audit", "ci", "history", "repair", "runs", "shared", "snapshots")),
-    *("tests/generic/snapshot_is_sound.sql", "tests/macros/*.sql"),
-    *("tools/pyproject.toml", "tools/ci/[!.]*", "tools/local_macros/[!.]*", "tools/project_tools/**/*.py"),
+    *("docs/ci.md", "docs/guide.md", "docs/troubleshooting.md"),
+    *(f"kit/**/*.{ending}" for ending in ("md", "py", "sql", "toml", "yml")),
 )
 
 
