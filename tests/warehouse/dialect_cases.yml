@@ -16,6 +16,10 @@ setup:
 
 # Google's evaluator answers these.
 exact:
+  ? create schema e1; create table e1.t as select 1 as id; create view e1.v as select 1 as id; drop schema e1 cascade;
+    create schema e1; create table e1.t as select 2 as id; select table_name, id from e1.INFORMATION_SCHEMA.TABLES, e1.t
+  : [[t, 2]]
+  drop schema if exists absent cascade; select 1: [[1]]
   select cast(yen as string) from d.sales where id = 1: [[1200]]
   select text from d.priced order by id: [[1200], [80.25], [null]]
   select sales.id from d.sales where sales.item is null: [[3]]
@@ -160,6 +164,11 @@ invalid:
   select json '1' = json '1': Equality is not defined
   select a.n from (select [struct(1 as n)] as a): Cannot access field
   select * from d.absent: Not found
+  drop schema d: still in use
+  drop schema d restrict: still in use
+  drop schema D cascade: "Not found: Dataset"
+  create schema e2; drop schema e2; create table e2.t as select 1 as id: "Not found: Dataset"
+  create schema e3; create table e3.t as select 1 as id; drop schema e3 cascade; select * from e3.t: "Not found: Dataset"
   select * from d.Sales: Not found
   select * from sales: must be qualified
   select [1, null]: null element
@@ -240,7 +249,6 @@ refused:
   - alter table @ rename to other
   - alter table @ alter column id set data type numeric
   - create external table d.e options (format = 'CSV', uris = ['gs://b/*'])
-  - drop schema d
   - select * from `d.sales$20250401`
   - select d.our_function(id) from d.sales
   - select st_x(st_geogpoint(1, 2))

@@ -168,6 +168,8 @@ def change_schema(request: Request, table: Table, resource: dict[str, Any], fiel
 
 def drop(request: Request, statement: Node) -> Outcome:
     kind = "View" if statement.kind == "DropMaterializedViewStatement" else statement.schema_object_kind[1:]
+    if kind == "Schema":
+        return _drop_dataset(request, statement)
     if kind not in ("Table", "View"):
         raise Unsupported(f"DROP {kind.upper()}")
     if table := request.emulator.tables.get(id := request.target(statement.name.parts)):
@@ -177,6 +179,17 @@ def drop(request: Request, statement: Node) -> Outcome:
     elif not statement.is_if_exists:
         raise NotFound(f"Not found: Table {id}")
     return Outcome(f"DROP_{kind.upper()}")
+
+
+def _drop_dataset(request: Request, statement: Node) -> Outcome:
+    project, dataset, _ = request.table_id((*statement.name.parts, "any"))
+    if dataset in request.emulator.datasets(project):
+        if statement.drop_mode != "CASCADE" and request.emulator.tables.has_any(project, dataset):
+            raise Rejected(f"Dataset {project}:{dataset} is still in use")
+        request.emulator.drop_dataset(project, dataset)
+    elif not statement.is_if_exists:
+        raise NotFound(f"Not found: Dataset {project}:{dataset}")
+    return Outcome("DROP_SCHEMA")
 
 
 def _like(table: Table) -> dict[str, Any]:

@@ -69,6 +69,13 @@ class Emulator(Engine):
             name = exp.table_(dataset, project, quoted=True).sql("bigquery")
             self._context().execute(DIALECT.split(f"create schema if not exists {name}")[0])
 
+    def drop_dataset(self, project: str, dataset: str) -> None:
+        """With everything in it."""
+        catalog = self._context().catalog
+        catalog.drop_schema(project, dataset, cascade=True)
+        catalog.clear_properties(project, dataset, "")
+        self.tables.forget(project, dataset)
+
     def query(
         self, sql: str, columns: Columns | None, now: datetime, resolve: Resolve, variables: dict[str, Table]
     ) -> Table:
