@@ -15,6 +15,7 @@
         'column_names': table.schema | map(attribute='name') | map('lower') | list,
         'row_count': table.num_rows,
         'description': table.description,
+        'labels': table.labels,
         'created_at': table.created,
         'expires_at': table.expires,
         'partition_column': partitioning.field or none,
@@ -66,6 +67,12 @@
 {#- A dict for each node that lasts for one run of dbt. All nodes and hooks are given the same `graph`. -#}
 {% macro _cdb_notes(node_id) %}
     {{ return(graph.setdefault('cdb_notes_' ~ invocation_id, {}).setdefault(node_id, {})) }}
+{% endmacro %}
+
+
+{#- The zone's name is one that BigQuery knows. -#}
+{% macro _cdb_is_time_zone(name) %}
+    {{ return(name in modules.pytz.all_timezones_set) }}
 {% endmacro %}
 
 
@@ -122,7 +129,8 @@
 
 
 {#-
-    Runs a `call` block, and goes on if the block fails. Whoever calls it must notice that, and say so.
+    Runs a `call` block, and goes on if the block fails. The error is lost, so never guess at its cause. Do the step
+    again without this, last of all, or give a command that does: that shows BigQuery's own error.
     Jinja has no `try`. But `is sequence` catches any error while it counts a loop, and counting runs the loop's `if`.
 -#}
 {% macro _cdb_attempt() %}
