@@ -65,6 +65,16 @@
 {% endmacro %}
 
 
+{#- The share of its open rows that one run may close. In YAML, `none` is text. -#}
+{% macro _cdb_max_deleted_share(meta) %}
+    {% set share = meta.get('max_deleted_share', 0.3) %}
+    {% if share in (none, 'none') %}
+        {{ return(1) }}
+    {% endif %}
+    {{ return(share) }}
+{% endmacro %}
+
+
 {#- A setting that takes one value, or a list of them. -#}
 {% macro _cdb_as_list(value) %}
     {% if value is undefined or value is none or value == '' %}

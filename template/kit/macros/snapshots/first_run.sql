@@ -40,43 +40,9 @@
 
 {#- Judges the source on its own, and returns the findings. Only the key and updated_at are read. -#}
 {% macro _cdb_check_source(plan) %}
-    {% if plan.table %}
-        {% set rows = run_query(_cdb_source_findings_sql(plan)) %}
-    {% else %}
-        {% set rows = _cdb_source_findings_with_past(plan) %}
-    {% endif %}
-    {% set found = _cdb_findings_by_name(rows) %}
-    {% if not plan.table %}
-        {% do _cdb_warn_of_lost_table(plan, is_in_log=found.pop('had rows', none)) %}
-    {% endif %}
+    {% set found = _cdb_findings_by_name(run_query(_cdb_source_findings_sql(plan))) %}
     {% do _cdb_report_findings(plan, found) %}
     {{ return(found) }}
-{% endmacro %}
-
-
-{#- The same job asks the run log whether this snapshot ever had rows. -#}
-{% macro _cdb_source_findings_with_past(plan) %}
-    {% set run_log = _cdb_find_log() %}
-    {% if run_log.is_usable %}
-        {% set sql %}
-            {{ _cdb_source_findings_sql(plan) }}
-            union all
-            select 'had rows', count(*), 0, '', 0 from {{ run_log.relation }}
-            where snapshot = {{ _cdb_string_literal(model.name) }} and stored_rows > 0
-            having count(*) > 0
-        {% endset %}
-        {% set rows = _cdb_attempt_query(sql) %}
-        {% if rows is not none %}
-            {{ return(rows) }}
-        {% endif %}
-    {% endif %}
-
-    {#- If it was the select that failed, this gives its error. #}
-    {% set rows = run_query(_cdb_source_findings_sql(plan)) %}
-    {% if run_log.is_usable or run_log.is_denied %}
-        {% do _cdb_warn_of_unknown_past(run_log.relation) %}
-    {% endif %}
-    {{ return(rows) }}
 {% endmacro %}
 
 
