@@ -14,6 +14,7 @@ import dbt_local
 import dialect
 import generating
 import history
+import nightly_bytes
 import watching
 from measure import ROOT, Cost, Figure
 
@@ -33,13 +34,15 @@ _BENCHMARKS: dict[str, Callable[[Path], Iterator[Figure]]] = {
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice([*_BENCHMARKS, "dialect"]))
+@click.argument("names", nargs=-1, type=click.Choice([*_BENCHMARKS, "bytes", "dialect"]))
 def main(names: tuple[str, ...]) -> None:
     """Run the named benchmarks, or all of them. It needs Linux, and an otherwise idle machine."""
-    click.echo("| What | Cost | Baseline | Its cost | Ratio | Limit |\n|---|---|---|---|---|---|")
+    timed = [name for name in _BENCHMARKS if name in names or not names]
+    if timed:
+        click.echo("| What | Cost | Baseline | Its cost | Ratio | Limit |\n|---|---|---|---|---|---|")
     sys.path.append(str(ROOT / "tests"))
     all_met = True
-    for name in (name for name in _BENCHMARKS if name in names or not names):
+    for name in timed:
         with tempfile.TemporaryDirectory() as scratch:
             for figure in _BENCHMARKS[name](Path(scratch)):
                 cells = [figure.name, _shown(figure.cost), figure.baseline_name, "", "", ""]
@@ -49,6 +52,9 @@ def main(names: tuple[str, ...]) -> None:
                     cells[-1] = f"{figure.most_megabytes:g} MB"
                 click.echo(f"| {' | '.join(cells)}{'' if figure.is_met else ' MISSED'} |")
                 all_met &= figure.is_met
+    if "bytes" in names or not names:
+        with tempfile.TemporaryDirectory() as scratch:
+            all_met &= nightly_bytes.report(Path(scratch))
     if "dialect" in names or not names:
         with tempfile.TemporaryDirectory() as scratch:
             click.echo(f"\n{dialect.score(Path(scratch))}")
