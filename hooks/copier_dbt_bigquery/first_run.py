@@ -3,27 +3,20 @@
 import json
 import re
 import shutil
-import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import click
-from wcwidth import wcswidth
 
-from copier_dbt_bigquery.source import own_template
+from copier_dbt_bigquery import OWN_TEMPLATE
 from copier_dbt_bigquery.steps import StepFailed, in_background, run_step
+from project_tools import git, terminal
 
 _BUILD = ["uv", "run", "dbt-local", "build"]
-_READ_HISTORY = ["uv", "run", "dbt-local", "exec", "python", "-P", str(Path(__file__).with_name("example_history.py"))]
-# The package's own imports would take seconds, with no bytecode yet, so it is put in place without being run.
-_COMPILE = """
-import importlib.util, sys
-spec = importlib.util.find_spec("project_tools.local.warehouse")
-sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-from project_tools.local.warehouse.compiled_module import compiled_module
-compiled_module()
-"""
+_HISTORY = "select id, name, valid_from, valid_to from {{ ref('example__customers_history') }} order by id, valid_from"
+_READ_HISTORY = ["uv", "run", "dbt-local", "show", "--quiet", "--output", "json", "--inline", _HISTORY]
+_COMPILE = "from project_tools.local.warehouse.compiled_module import compiled_module; compiled_module()"
 
 
 def compiling_meanwhile(*, build: bool) -> AbstractContextManager[None]:
@@ -34,7 +27,7 @@ def compiling_meanwhile(*, build: bool) -> AbstractContextManager[None]:
     if not (build and shutil.which("uv")):
         return nullcontext()
     command = ["uv", "run", "--no-project", "--isolated", "--with", "./kit", "python", "-c", _COMPILE]
-    return in_background(command, own_template() / "template")
+    return in_background(command, OWN_TEMPLATE / "template")
 
 
 def first_run(project: Path, *, build: bool) -> None:
@@ -58,9 +51,9 @@ def first_run(project: Path, *, build: bool) -> None:
                 f'Fix the cause, then go on with:\n\n    cd "{project}"\n{remaining}'
             ) from failure
         if command == _BUILD:
-            click.echo("".join(f"  {line}\n" for line in re.findall("PASS=.*SKIP=[0-9]+", printed.stdout)), nl=False)
+            click.echo("".join(f"  {line}\n" for line in re.findall("PASS=.*SKIP=[0-9]+", printed)), nl=False)
         elif command == _READ_HISTORY:
-            table = _aligned(json.loads(printed.stdout))
+            table = _laid_out(json.loads(printed)["show"])
     if table:
         # As bytes, because the console's encoding may have no Japanese.
         click.echo(f"\nThe view example__customers_history, in local time:\n\n{table}".encode())
@@ -70,18 +63,18 @@ def _as_typed(command: Sequence[str]) -> str:
     return " ".join(f'"{word}"' if " " in word else word for word in command)
 
 
-def _aligned(rows: Sequence[Sequence[str | None]]) -> str:
-    lines = [[re.sub(r"(?<=\d)T(?=\d\d:)", " ", value or "") for value in row] for row in rows]
-    widths = [max(map(wcswidth, column)) for column in zip(*lines, strict=True)]
-    padded = (
-        [cell + " " * (width - wcswidth(cell)) for cell, width in zip(line, widths, strict=True)] for line in lines
-    )
-    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+def _laid_out(rows: Sequence[Mapping[str, object]]) -> str:
+    lines = [list(rows[0])]
+    for row in rows:
+        cells = ["" if value is None else str(value) for value in row.values()]
+        # 2024-09-11T18:00:00 is easier to read with a space.
+        lines.append([re.sub(r"(?<=\d)T(?=\d\d:)", " ", cell) for cell in cells])
+    return terminal.table(lines)
 
 
 def _stand_in_identity(project: Path) -> dict[str, str]:
     """Git refuses to commit on a new machine, where it does not know the user yet."""
-    if subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=project, capture_output=True).returncode == 0:
+    if git.ask(project, "var", "GIT_COMMITTER_IDENT"):
         return {}
     click.echo("Git has no user.name and user.email yet, so the first commit is in the template's name.", err=True)
     identity = {"NAME": "copier-dbt-bigquery", "EMAIL": "copier-dbt-bigquery@example.invalid"}

@@ -10,10 +10,9 @@ import click
 import yaml
 from packaging.version import VERSION_PATTERN, Version
 
-from copier_dbt_bigquery.git import ask_git
+from copier_dbt_bigquery import BUNDLED, OWN_TEMPLATE
+from project_tools import git
 
-_PACKAGE = Path(__file__).resolve().parent
-_BUNDLED = _PACKAGE / "bundled"
 _NOT_IN_GIT = (
     "This copy of the template is not a git repository, so `copier update` cannot use it. To get updates, link the "
     "project to the template's repository before you edit its settings:\n\n"
@@ -39,18 +38,11 @@ def find_source(given: str | None) -> Source:
             raise click.ClickException(f'--template "{given}" is no folder. Give a folder or a git URL.')
         return Source(_copier_url(given))
 
-    folder = own_template()
     origin = json.loads(distribution("copier-dbt-bigquery").read_text("direct_url.json") or "{}")
-    if folder == _BUNDLED and "vcs_info" in origin:
+    if OWN_TEMPLATE == BUNDLED and "vcs_info" in origin:
         commit, note = _updatable_commit(origin["url"], origin["vcs_info"]["commit_id"])
         return Source(_copier_url(origin["url"]), commit, note=note)
-    return _from_folder(folder)
-
-
-def own_template() -> Path:
-    """The checkout that this command runs from, or else the copy that was installed with it."""
-    checkout = _PACKAGE.parents[1]
-    return checkout if (checkout / "copier.yml").is_file() else _BUNDLED
+    return _from_folder(OWN_TEMPLATE)
 
 
 def record_shared_url(source: Source, project: Path) -> None:
@@ -64,17 +56,17 @@ def record_shared_url(source: Source, project: Path) -> None:
 def _from_folder(folder: Path) -> Source:
     if not (folder / "copier.yml").is_file():
         raise click.ClickException(f"{folder} has no copier.yml. Give --template the root of the template.")
-    commit = ask_git(folder, "rev-parse", "--verify", "HEAD") if (folder / ".git").exists() else ""
+    commit = git.ask(folder, "rev-parse", "--verify", "HEAD") if (folder / ".git").exists() else ""
     if not commit:
         return Source(str(folder), note=_NOT_IN_GIT)
 
     commit, note = _updatable_commit(str(folder), commit)
     notes = [note] if note else []
-    if ask_git(folder, "status", "--porcelain"):
+    if git.ask(folder, "status", "--porcelain"):
         # Copier would record them as a commit that exists nowhere. Naming the real commit leaves them out.
         notes.append(f"The uncommitted changes in {folder} were left out, so that `copier update` works.")
-    origin = ask_git(folder, "remote", "get-url", "origin")
-    is_pushed = ask_git(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
+    origin = git.ask(folder, "remote", "get-url", "origin")
+    is_pushed = git.ask(folder, "branch", "--remotes", "--list", "origin/*", "--contains", commit)
     if is_pushed and re.match(r"(https?|ssh|git)://|[\w.-]+@", origin):
         return Source(str(folder), commit, _copier_url(origin), "\n".join(notes))
     notes.append(
@@ -86,16 +78,15 @@ def _from_folder(folder: Path) -> Source:
 
 def _updatable_commit(repository: str, commit: str) -> tuple[str, str | None]:
     """`copier update` goes to the newest release, and refuses a project that was made from a later commit."""
-    listed = re.findall(r"(?m)^(\w+)\trefs/tags/([^^\s]+)", ask_git(Path(), "ls-remote", "--tags", "--", repository))
+    listed = re.findall(r"(?m)^(\w+)\trefs/tags/([^^\s]+)", git.ask(Path(), "ls-remote", "--tags", "--", repository))
     versions = {
         Version(tag): id for id, tag in listed if re.fullmatch(VERSION_PATTERN, tag, re.VERBOSE | re.IGNORECASE)
     }
     releases = {version: id for version, id in versions.items() if not version.is_prerelease}
     if not releases or commit in releases.values():
         return commit, None
-    return releases[
-        max(releases)
-    ], f"The project was made from the newest release, {max(releases)}, so that `copier update` works."
+    newest = max(releases)
+    return releases[newest], f"The project was made from the newest release, {newest}, so that `copier update` works."
 
 
 def _copier_url(url: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from dotenv import load_dotenv
 
-from copier_dbt_bigquery.git import ask_git
+from project_tools import git
 from project_tools.project.entries import section
 from project_tools.project.files import Project
 
@@ -31,7 +31,7 @@ class Existing:
         project = self.project
         prod = self._target(self.prod_target)
         dev = self._target("dev") or self._target(project.context().text(project.profile.get("target"))) or prod
-        is_gitlab = (self.top / ".gitlab-ci.yml").exists() or "gitlab" in ask_git(
+        is_gitlab = (self.top / ".gitlab-ci.yml").exists() or "gitlab" in git.ask(
             self.top, "remote", "get-url", "origin"
         )
         found = {
@@ -54,12 +54,12 @@ class Existing:
 
 
 def find_existing(dest: Path, profiles_dir: Path | None, prod_target: str | None, *, may_ask: bool) -> Existing:
-    if not dest.is_dir() or not (top := ask_git(dest, "rev-parse", "--show-toplevel")):
+    if not dest.is_dir() or not (top := git.ask(dest, "rev-parse", "--show-toplevel")):
         raise click.ClickException(f"{dest} is not in a git repository. Run `git init` there, and commit the project.")
     root = _project_folder(dest)
     if (root / ".copier-answers.yml").exists():
         raise click.ClickException(f"{root} already comes from a Copier template. To update it: uvx copier update")
-    if changed := ask_git(root, "status", "--porcelain", "--untracked-files=normal"):
+    if changed := git.ask(root, "status", "--porcelain", "--untracked-files=normal"):
         raise click.ClickException(f"The git tree is not clean. Commit or stash these first:\n{changed}")
     load_dotenv(root / ".env")
 
@@ -83,7 +83,7 @@ def find_existing(dest: Path, profiles_dir: Path | None, prod_target: str | None
 def _project_folder(dest: Path) -> Path:
     if (dest / "dbt_project.yml").is_file():
         return dest
-    names = filter(None, ask_git(dest, "ls-files", "-z", ":(glob)**/dbt_project.yml").split("\0"))
+    names = filter(None, git.ask(dest, "ls-files", "-z", ":(glob)**/dbt_project.yml").split("\0"))
     folders = [(dest / name).parent for name in names]
     outermost = [folder for folder in folders if not any(other in folder.parents for other in folders)]
     if len(outermost) != 1:

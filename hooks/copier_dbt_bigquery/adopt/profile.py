@@ -9,7 +9,7 @@ import yaml
 
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.existing import Existing
-from copier_dbt_bigquery.git import ask_git
+from project_tools import git
 from project_tools.add.yaml_text import dump, extended, unshared
 from project_tools.project.entries import section
 
@@ -35,7 +35,7 @@ def add_profile(changes: Changes, existing: Existing, templates_text: str) -> No
     project, source = existing.project, existing.profiles_file
     path, name = project.root / "profiles.yml", project.config.get("profile")
     [(templates_name, templates)] = yaml.safe_load(templates_text).items()
-    is_tracked = bool(ask_git(project.root, "ls-files", "profiles.yml"))
+    is_tracked = bool(git.ask(project.root, "ls-files", "profiles.yml"))
     if source != path and path.exists():
         raise click.ClickException(f"{path} is in the way of the profile {name!r}. Move it, or add that profile to it.")
     if source is None:

@@ -11,8 +11,8 @@ import click
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.existing import Existing
 from copier_dbt_bigquery.adopt.profile import without_credentials
-from copier_dbt_bigquery.git import ask_git
 from copier_dbt_bigquery.steps import StepFailed, run_step
+from project_tools import git
 from project_tools.add.yaml_text import dump
 from project_tools.project.files import Project
 
@@ -48,7 +48,7 @@ def prove(changes: Changes, existing: Existing, scratch: Path) -> int:
 
 
 def _copy(project: Project, folder: Path) -> Path:
-    for name in [*ask_git(project.root, "ls-files", "-z").split("\0"), ".env"]:
+    for name in [*git.ask(project.root, "ls-files", "-z").split("\0"), ".env"]:
         if (project.root / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(project.root / name, folder / name)
@@ -73,7 +73,7 @@ def _nodes(label: str, folder: Path, python_project: Path, target: str) -> dict[
 
 def _run(label: str, command: list[str], folder: Path) -> str:
     try:
-        return run_step(label, ["uv", "run", "--no-dev", *command], folder, {"DO_NOT_TRACK": "1"}).stdout
+        return run_step(label, ["uv", "run", "--no-dev", *command], folder, {"DO_NOT_TRACK": "1"})
     except StepFailed as failure:
         click.echo(failure.output, err=True)
         raise click.ClickException(f'Nothing was changed, because the step "{label}" {failure}.') from failure

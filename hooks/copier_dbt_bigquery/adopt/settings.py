@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from copier_dbt_bigquery.adopt.changes import Changes
-from copier_dbt_bigquery.git import ask_git
+from project_tools import git
 from project_tools.add.yaml_text import extended, unshared
 from project_tools.project.entries import section
 
@@ -42,7 +42,7 @@ def spare_from_linting(changes: Changes, templates_lines: Collection[str]) -> No
         not (root / ".sqlfluff").exists()
         and "sqlfluff" not in changes.project.content(root / "pyproject.toml").decode()
     ):
-        names = filter(None, ask_git(root, "ls-files", "-z", "*.sql", ":!macros").split("\0"))
+        names = filter(None, git.ask(root, "ls-files", "-z", "*.sql", ":!macros").split("\0"))
         changes.add_lines(path, "Written before linting began. Delete a line to lint its file.", map(_pattern, names))
 
 
@@ -59,7 +59,8 @@ def settle_ignores(changes: Changes, templates_lines: Collection[str]) -> None:
     # A folder that the team already ignores may hold files that must stay out of git.
     names = {f"{_relative(folder, root)}/" for file in files for folder in file.parents if not folder.exists()}
     names |= {_relative(file, root) for file in files}
-    ignored = sorted(filter(None, ask_git(root, "check-ignore", "-z", "--stdin", stdin="\0".join(names)).split("\0")))
+    matched = git.ask(root, "check-ignore", "-z", "--stdin", stdin=os.fsencode("\0".join(names)))
+    ignored = sorted(filter(None, matched.split("\0")))
     changes.add_lines(path, "The template's files, which git must see.", (f"!{_pattern(name)}" for name in ignored))
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from project_tools.check.change import Step
 from project_tools.check.findings import Finding, line_of
 from project_tools.check.identity import ASPECTS, identity, is_break
 from project_tools.check.placing import Move, Placing, Spot, edited
 from project_tools.check.scope import Scope
 from project_tools.errors import FileError, ToolError
-from project_tools.git import Step
 from project_tools.names import as_typed
 from project_tools.project.configs import ConfigReader, Node
 from project_tools.project.files import Project

@@ -6,8 +6,8 @@ from datetime import date, tzinfo
 from pathlib import Path
 
 from project_tools.check.audit import parse_date
+from project_tools.check.change import Change, Step
 from project_tools.check.findings import Finding
-from project_tools.git import Change, Step
 from project_tools.project.sql_file import SqlFile, audit_arguments, is_author, literal, read_or_none
 
 
