@@ -42,9 +42,11 @@ def test_a_restore_keeps_the_tables_settings_and_backs_up_what_it_overwrites(sto
     report = project.operation("snapshot_restore", snapshot="people").text
     assert f"{backup} has 2 rows" in report and '--full-refresh --select "mart"' in report
     assert snapshots.table("people") == later
+    created = project.table(TABLE).created
     project.operation("snapshot_restore", snapshot="people", apply=True)
 
     table = project.table(TABLE)
+    assert table.created == created, "A new table would lack the old one's row access policies and grants."
     assert snapshots.table("people") == story.first and tags_of(project, TABLE) == {"name": TAG}
     assert (table.time_partitioning.field, table.clustering_fields, table.expires) == ("updated_at", ["id"], None)
     assert (table.description, table.schema[0].description) == ("𠮷田", "Who")
@@ -55,11 +57,11 @@ def test_a_restore_keeps_the_tables_settings_and_backs_up_what_it_overwrites(sto
     assert snapshots.table("people") == later
 
 
-def test_a_backup_of_format_version_2_and_a_copy_from_time_travel_are_restored_and_erased_from(story):
+def test_a_backup_beside_the_table_and_a_copy_from_time_travel_are_restored_and_erased_from(story):
     project, copies = story.project, ["people__backup_20240101_000000_000000", "people_restored"]
     before = story.snapshots.table("people")
     for name in copies:
-        project.query(f"create table shop_local_snapshots.{name} clone {TABLE}")
+        project.query(f"create table shop_local_snapshots.{name} as select * from {TABLE}")
     project.query(f"delete from {TABLE} where id = 2")
 
     said = project.operation("snapshot_forget", snapshot="people", where="id = 2", apply=True).text
@@ -69,10 +71,9 @@ def test_a_backup_of_format_version_2_and_a_copy_from_time_travel_are_restored_a
         project.query(f"drop table {TABLE}")
         project.operation("snapshot_restore", snapshot="people", backup=name, apply=True)
         assert story.snapshots.table("people") == [row for row in before if row["id"] == 1]
-    assert pick(project.rows(LOG, "run_at")[-3:], "action", "findings") == [
-        ("snapshot_forget", None),
-        *(("snapshot_restore", name) for name in copies),
-    ]
+        assert name in project.rows(LOG, "run_at")[-1]["findings"]
+    table = project.table(TABLE)
+    assert (table.time_partitioning.field, table.clustering_fields) == ("updated_at", ["id"])
 
 
 @pytest.mark.parametrize(
@@ -101,4 +102,4 @@ def test_a_repair_that_may_not_create_the_backups_dataset_backs_up_beside_the_ta
 
     _, backup, _ = project.tables("shop_local_snapshots")
     assert pick(project.rows(f"shop_local_snapshots.{backup}"), "name") == pick(snapshots.table("people"), "label")
-    assert not erasure.success and "cannot find the backups" in erasure.text
+    assert not erasure.success and "Denied by the relay" in erasure.text

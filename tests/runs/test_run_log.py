@@ -9,7 +9,7 @@ ROW = [(1, "a", day(1))]
 HOOK = '"{{ log_snapshot_runs(results) }}"'
 
 
-def test_it_costs_one_job_for_one_snapshot_or_twenty_and_none_without(project):
+def test_it_costs_two_jobs_for_one_snapshot_or_twenty_and_none_without(project):
     snapshots = Snapshots(project)
     for number in range(20):
         snapshots.add(f"s{number}", ROW)
@@ -22,14 +22,14 @@ def test_it_costs_one_job_for_one_snapshot_or_twenty_and_none_without(project):
             project.dbt(*command)
         return len(relay.statements)
 
-    assert jobs("snapshot", "--select", "s0") == 3 + 1
-    assert jobs("snapshot") == 3 * 20 + 1
+    assert jobs("snapshot", "--select", "s0") == 3 + 2
+    assert jobs("snapshot") == 3 * 20 + 2
     assert jobs("snapshot", "--select", "s0", "--vars", "{log_snapshot_runs: false}") == 3
     assert jobs("run") == 1
     assert len(project.rows(LOG)) == 21
 
 
-def test_a_log_that_is_denied_is_a_warning_and_history_is_stored(project):
+def test_a_log_that_is_denied_fails_with_bigquerys_error_once_history_is_stored(project):
     snapshots = Snapshots(project)
     snapshots.add("old", ROW)
     snapshots.run()
@@ -37,13 +37,27 @@ def test_a_log_that_is_denied_is_a_warning_and_history_is_stored(project):
     snapshots.add("added", ROW)
 
     with project.relay(lambda request: 403 if "snapshot_runs" in request.sql + request.path else None):
-        run = snapshots.run()
+        run = snapshots.run(check=False)
         status = project.operation("snapshot_status", check=False)
 
-    assert "`snapshot_runs` could not be written" in run.warnings[-1]
-    assert "could not read" in run.warnings_of("added") and not run.warnings_of("old")
+    assert len(run.errors) == 3 and all("Denied by the relay" in error for error in run.errors.values())
     assert (len(snapshots.table("old")), len(snapshots.table("added")), len(project.rows(LOG))) == (2, 1, 1)
-    assert not status.success
+    assert not status.success and "Denied by the relay" in status.text
+    snapshots.run()
+
+
+def test_an_older_log_is_read_as_it_is_and_gains_its_new_columns_with_the_next_row(project):
+    snapshots = Snapshots(project)
+    snapshots.add("people", ROW)
+    snapshots.run()
+    project.query(f"alter table {LOG} drop column relation, drop column held_rows, drop column bytes_billed")
+
+    project.dbt("run-operation", "snapshot_status", "--vars", "{snapshot_backup_every_days: 7}")
+    snapshots.run()
+
+    assert pick(project.rows(LOG, "run_at"), "relation") == [(None,), ("local-project.shop_local_snapshots.people",)]
+    project.query(f"update {LOG} set bytes_billed = 1572864 where true")
+    assert "last 30 days were billed 3.0 MiB" in project.operation("snapshot_status").text
 
 
 def test_without_the_hook_each_snapshot_logs_itself_and_the_log_remembers_a_dropped_table(project):
@@ -54,7 +68,7 @@ def test_without_the_hook_each_snapshot_logs_itself_and_the_log_remembers_a_drop
     allowed = ["--vars", "{allow_empty_snapshots: [meant_empty]}"]
     first = snapshots.run(*allowed, check=False)
     project.query("drop table shop_local_snapshots.sound")
-    second = snapshots.run(*allowed, "--select", "sound", "empty")
+    second = snapshots.run(*allowed, "--select", "sound", "empty", check=False)
 
     assert pick(project.rows(LOG, "snapshot, run_at"), "snapshot", "status", "findings") == [
         ("doubled", "failed", "duplicate key"),
@@ -62,9 +76,10 @@ def test_without_the_hook_each_snapshot_logs_itself_and_the_log_remembers_a_drop
         ("empty", "warned", "empty"),
         ("meant_empty", "ok", None),
         ("sound", "ok", None),
-        ("sound", "warned", "lost table"),
+        ("sound", "failed", "lost history"),
+        ("sound", "failed", "lost history"),
     ]
-    assert "row-level security" in first.warnings_of("empty") and "snapshot_restore" in second.warnings_of("sound")
+    assert "row-level security" in first.warnings_of("empty") and "There is no backup" in second.errors["sound"]
 
 
 def test_the_status_points_out_a_source_that_has_gone_quiet_and_a_snapshot_that_never_runs(project):

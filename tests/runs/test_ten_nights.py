@@ -19,7 +19,7 @@ SOURCE_TEST = "select 1 as one from {{ source('raw', 'people') }} where name = '
 def story(start_project):
     project = start_project()
     snapshots, story = Snapshots(project), SimpleNamespace(project=project, status={}, query={}, runs={})
-    snapshots.add("people", [ANA, BEN])
+    snapshots.add("people", [ANA, BEN], "meta={'untimed_changes': 'warn'}")
     snapshots.add("monthly", [ANA], "meta={'max_age_hours': none}")
     snapshots.add("stock", [ANA], "meta={'stock_snapshot': true}")
     project.write("models/unused.sql", "select 1 as id")
@@ -39,7 +39,7 @@ def story(start_project):
         except GoogleAPIError:
             story.query[number] = False
 
-    story.unlogged = project.dbt("run-operation", "snapshot_status", "--warn-error")
+    story.unlogged = project.operation("snapshot_status", check=False)
     project.environment["DBT_RUN_BY"] = "o'brien"
     night(1, [ANA, BEN], "snapshot")
     night(2, [ANA, BEN])
@@ -53,7 +53,7 @@ def story(start_project):
     project.client.delete_dataset("shop_local_snapshots", delete_contents=True)
     story.dropped = project.operation("snapshot_status", check=False)
     night(9, [MOVED])
-    run_printed(project, story.runs[9].warnings_of("people"), "snapshot_restore", apply=True)
+    story.restore = run_printed(project, story.runs[9].errors["people"], "snapshot_restore", apply=True)
     project.operation("snapshot_restore", snapshot="monthly", apply=True)
     night(10, [MOVED, (2, "back", day(10))])
     story.history = snapshots.table("people")
@@ -61,7 +61,7 @@ def story(start_project):
 
 
 def test_the_log_has_each_run_and_the_restore(story):
-    log = story.project.query(f"select * from {LOG} where snapshot = 'people' order by run_at")
+    log = story.project.query(f"select * from {LOG} where snapshot = 'people' order by run_at, dbt_started_at, action")
     counts = ["new_rows", "changed_rows", "deleted_rows", "restored_rows"]
 
     assert [(row["run_at"].day, row["status"], *(row[name] for name in counts)) for row in log] == [
@@ -69,15 +69,20 @@ def test_the_log_has_each_run_and_the_restore(story):
         (2, "ok", 0, 0, 0, 0),
         (3, "ok", 0, 1, 0, 0),
         (4, "warned", 0, 0, 0, 0),
-        (5, "failed", None, None, None, None),
+        (5, "failed", 0, 0, 0, 0),
         (6, "skipped", None, None, None, None),
         (7, "ok", 0, 0, 1, 0),
-        (9, "warned", 1, 0, 0, 0),
-        (9, "ok", 0, 0, 1, 3),
+        (9, "failed", None, None, 3, None),
+        (9, "failed", 1, 0, 0, 0),
+        (9, "ok", 0, 0, 0, 3),
         (10, "ok", 0, 0, 0, 1),
     ]
-    assert [row["findings"] for row in log[:8] if row["findings"]] == ["untimed (name)", "duplicate key", "lost table"]
-    assert [row["action"] for row in log] == ["snapshot"] * 8 + ["snapshot_restore", "snapshot"]
+    assert [row["findings"] for row in log[:8] if row["findings"]] == [
+        "untimed (name)",
+        "duplicate key",
+        "lost history",
+    ]
+    assert [row["action"] for row in log] == ["snapshot"] * 7 + ["loss", "snapshot", "snapshot_restore", "snapshot"]
     assert {row["run_by"] for row in log} == {"o'brien"} and len({row["invocation_id"] for row in log}) == 10
     assert story.project.query(f"select * from {LOG} where snapshot = 'stock'") == []
 
@@ -90,17 +95,16 @@ def test_the_alarm_goes_off_for_a_failed_a_skipped_and_a_missed_night_and_a_lost
         (4, "people warned in its last run: untimed (name)."),
         (5, "people failed in its last run: duplicate key."),
         (8, "people is overdue. No run has stored its rows for 27 hours"),
-        (9, "monthly has lost its table"),
-        (9, "its history started again"),
+        (9, "monthly has lost history"),
+        (9, "people has lost history"),
     ]:
         assert words in story.status[number].text
-    assert "started again" not in story.status[10].text
-    assert not story.dropped.success and "people has lost its table" in story.dropped.text
-    assert "no run log yet" in story.unlogged.text
+    assert not story.dropped.success and "people has lost history" in story.dropped.text
+    assert not story.unlogged.success and "There is no run log" in story.unlogged.text
 
 
 def test_the_documented_query_fails_on_the_same_nights(story):
-    assert [number for number, has_passed in story.query.items() if not has_passed] == [5, 6, 8]
+    assert [number for number, has_passed in story.query.items() if not has_passed] == [5, 6, 8, 9]
 
 
 def test_the_history_carries_on_from_the_backup(story):
@@ -111,3 +115,4 @@ def test_the_history_carries_on_from_the_backup(story):
         (2, day(10), "back", None),
     ]
     assert not story.runs[10].warnings
+    assert "Any night from 2024-01-07 03:00 UTC until the loss may be missing." in story.restore.text

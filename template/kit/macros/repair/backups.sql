@@ -1,7 +1,7 @@
 {#-
     A backup is a clone, which is charged only for what later differs from its table. Unlike a table snapshot of
     BigQuery's, it can be erased from. It is called DATASET__TABLE__backup_TIME, and lies in a dataset of its own.
-    Format version 2 put TABLE__backup_TIME beside the table, as a repair still does if it must.
+    A repair that may not make that dataset puts TABLE__backup_TIME beside the table.
 -#}
 
 {% macro _cdb_backup_dataset() %}
@@ -9,12 +9,11 @@
 {% endmacro %}
 
 
-{#- Makes the dataset if it is missing. Returns whether it is there. -#}
+{#- Even with `if not exists`, BigQuery asks for the permission to create datasets. So it looks first. -#}
 {% macro _cdb_provide_dataset(dataset) %}
-    {% if _cdb_table_names_in(dataset) %}
-        {{ return(true) }}
+    {% if not adapter.check_schema_exists(dataset.database, dataset.schema) %}
+        {% do run_query('create schema if not exists ' ~ dataset) %}
     {% endif %}
-    {{ return(_cdb_attempt_query('create schema if not exists ' ~ dataset) is not none) }}
 {% endmacro %}
 
 
@@ -25,95 +24,112 @@
     {% set backup = api.Relation.create(dataset.database, dataset.schema, relation.schema ~ '__' ~ name) %}
     {% if is_beside %}
         {% set backup = api.Relation.create(relation.database, relation.schema, name) %}
+    {% else %}
+        {% do _cdb_provide_dataset(dataset) %}
     {% endif %}
     {% call statement('backup') %}
         create table {{ backup }} clone {{ relation }}
         options (expiration_timestamp = timestamp_add(current_timestamp(), interval {{ keep_days }} day))
     {% endcall %}
+    {% do _cdb_notes(backup.without_identifier() | string).get('names', []).append(backup.identifier) %}
     {{ return(backup) }}
 {% endmacro %}
 
 
 {#- Before a repair's first write. -#}
-{% macro _cdb_back_up_once(repair, note='') %}
+{% macro _cdb_back_up_once(repair, note='_before_repair') %}
     {% if repair.backups %}
         {{ return('') }}
     {% endif %}
-    {% set is_beside = not _cdb_provide_dataset(_cdb_backup_dataset()) %}
-    {% set backup = _cdb_back_up(repair.relation, 14, is_beside, note) %}
-    {% do repair.backups.append(backup) %}
+    {% set loss = _cdb_record_loss(repair.node, repair.table) %}
+    {% if loss.is_open and repair.macro_name in ('snapshot_backfill', 'snapshot_undo_deletes') %}
+        {#- A restore would take the rows that these write for those of the nights since the loss. #}
+        {% call _cdb_refuse_repair(repair) %}
+            {{ repair.node.name }} {{ _cdb_described_loss(repair.node, loss) }}
+        {% endcall %}
+    {% endif %}
+
+    {% call _cdb_attempt() %}
+        {% do repair.backups.append(_cdb_back_up(repair.relation, 14, note=note)) %}
+    {% endcall %}
+    {% if not repair.backups %}
+        {% do repair.backups.append(_cdb_back_up(repair.relation, 14, is_beside=true, note=note)) %}
+        {% call _cdb_say(repair) %}
+            The backup could not be made in {{ _cdb_backup_dataset() }}, so it lies beside the snapshot.
+            To see BigQuery's error, run: {{ _cdb_repair_command('snapshot_backup', repair.node.name) }}
+        {% endcall %}
+    {% endif %}
     {% call _cdb_say(repair) %}
-        {% if is_beside %}
-            Could not create the dataset {{ _cdb_backup_dataset() }}, so the backup lies beside the snapshot.
-        {% endif %}
-        The backup {{ backup }} is kept for 14 days. To restore it, run:
-        > {{ _cdb_repair_command('snapshot_restore', repair.node.name, 'backup: ' ~ backup.identifier) }}
+        The backup {{ repair.backups[0] }} is kept for 14 days. To restore it, run:
+        > {{ _cdb_repair_command('snapshot_restore', repair.node.name, 'backup: ' ~ repair.backups[0].identifier) }}
     {% endcall %}
 {% endmacro %}
 
 
-{#- A table's backups as `tables`, oldest first, and the `hidden_datasets` in which it was not allowed to look. -#}
+{#- A table's backups as `tables`, oldest first. -#}
 {% macro _cdb_backups_of(relation) %}
-    {% set by_time, hidden_datasets = {}, [] %}
+    {% set by_time, ending = {}, '__backup_([0-9]{8}_[0-9]{6}_[0-9]{6})(_before_repair|_before_restore)?' %}
     {% for dataset, stem in [
         (relation.without_identifier(), relation.identifier),
         (_cdb_backup_dataset(), relation.schema ~ '__' ~ relation.identifier),
     ] %}
-        {% set names = _cdb_table_names_in(dataset) %}
-        {% if names is none %}
-            {% do hidden_datasets.append(dataset) %}
-        {% endif %}
-        {% for name in names or [] if name.startswith(stem) %}
-            {% set time = modules.re.fullmatch('__backup_([0-9_]+)(before_restore)?', name[stem | length:]) %}
+        {% for name in _cdb_table_names_in(dataset) if name.startswith(stem) %}
+            {% set time = modules.re.fullmatch(ending, name[stem | length:]) %}
             {% if time %}
                 {% do by_time.update({time[1]: api.Relation.create(dataset.database, dataset.schema, name)}) %}
             {% endif %}
         {% endfor %}
     {% endfor %}
-    {{ return({'tables': by_time | dictsort | map('last') | list, 'hidden_datasets': hidden_datasets}) }}
+    {{ return({'tables': by_time | dictsort | map('last') | list}) }}
+{% endmacro %}
+
+
+{#- When a backup was made, by the clock of the machine that ran dbt. -#}
+{% macro _cdb_backup_time(backup) %}
+    {% set time = backup.identifier.split('__backup_')[-1].split('_before_')[0] %}
+    {{ return(modules.datetime.datetime.strptime(time ~ '+0000', '%Y%m%d_%H%M%S_%f%z')) }}
 {% endmacro %}
 
 
 {#- The newest, but not one of what a restore overwrote. Otherwise a second restore would undo the first. -#}
-{% macro _cdb_default_backup(backups) %}
+{% macro _cdb_default_backup(backups, before=none) %}
     {% for backup in backups | reverse if not backup.identifier.endswith('_before_restore') %}
-        {{ return(backup) }}
+        {% if before is none or _cdb_backup_time(backup) < before %}
+            {{ return(backup) }}
+        {% endif %}
     {% endfor %}
     {{ return(none) }}
 {% endmacro %}
 
 
-{#- As first seen in this run of dbt. None if listing is denied, for which dbt's own list would be empty. -#}
+{#- As first seen in this run of dbt. dbt's own list is empty when listing is denied, but the first call here fails. -#}
 {% macro _cdb_table_names_in(dataset) %}
     {% set listing = _cdb_notes(dataset | string) %}
     {% if 'names' not in listing %}
-        {% call _cdb_attempt() %}
-            {% set tables = [] %}
-            {% if adapter.check_schema_exists(dataset.database, dataset.schema) %}
-                {% set tables = list_relations_without_caching(dataset) %}
-            {% endif %}
-            {% do listing.update(names=tables | map(attribute='identifier') | list) %}
-        {% endcall %}
+        {% set tables = [] %}
+        {% if adapter.check_schema_exists(dataset.database, dataset.schema) %}
+            {% set tables = list_relations_without_caching(dataset) %}
+        {% endif %}
+        {% do listing.setdefault('names', tables | map(attribute='identifier') | list) %}
     {% endif %}
-    {{ return(listing.get('names')) }}
+    {{ return(listing.names | list) }}
 {% endmacro %}
 
 
 {#- The backups, and the copy that time travel gives under the name TABLE_restored. -#}
 {% macro _cdb_copies_of(repair) %}
-    {% set backups, dataset = _cdb_backups_of(repair.relation), repair.relation.without_identifier() %}
-    {% set neighbours = _cdb_table_names_in(dataset) or [] %}
-    {% if backups.hidden_datasets or (repair.table and repair.relation.identifier not in neighbours) %}
+    {% set backups, dataset = _cdb_backups_of(repair.relation).tables, repair.relation.without_identifier() %}
+    {% set neighbours = _cdb_table_names_in(dataset) %}
+    {% if repair.table and repair.relation.identifier not in neighbours %}
         {% call _cdb_refuse_repair(repair) %}
-            it may not list the dataset {{ (backups.hidden_datasets or [dataset])[0] }}, so it cannot find the backups.
-            It needs the permission bigquery.tables.list.
+            BigQuery did not list the tables of {{ dataset }}, so it cannot find the backups. Try again.
         {% endcall %}
     {% endif %}
 
     {% set restored = repair.relation.identifier ~ '_restored' %}
     {% set built_by_dbt = graph.nodes.values() | selectattr('schema', 'equalto', dataset.schema) %}
     {% if restored in neighbours and restored not in built_by_dbt | map(attribute='alias') %}
-        {{ return(backups.tables + [api.Relation.create(dataset.database, dataset.schema, restored)]) }}
+        {{ return(backups + [api.Relation.create(dataset.database, dataset.schema, restored)]) }}
     {% endif %}
-    {{ return(backups.tables) }}
+    {{ return(backups) }}
 {% endmacro %}

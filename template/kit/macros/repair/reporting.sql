@@ -48,7 +48,9 @@
 {% endmacro %}
 
 
+{#- The next run compares the table with this row. So a loss from before the repair goes on record first. -#}
 {% macro _cdb_record_repair(repair, counts, findings=none) %}
+    {% do _cdb_record_loss(repair.node, repair.table) %}
     {% do _cdb_write_log([{
         'snapshot': repair.node.name,
         'action': repair.macro_name,
@@ -58,6 +60,7 @@
         'deleted_rows': counts.removed | default(0) | int,
         'restored_rows': counts.restored | default(0) | int,
         'findings': findings or none,
+        'relation': _cdb_logged_name(repair.relation),
         'stored_rows': _cdb_table(repair.relation).row_count | default(none),
     }]) %}
 {% endmacro %}

@@ -1,39 +1,54 @@
+{#-
+    After a loss, it joins the history from before the loss to the nights since. Otherwise it puts a backup's rows in
+    the place of the table's. The files restore_*.sql have its steps.
+-#}
 {% macro snapshot_restore(snapshot, backup=none, apply=false) %}
     {% set request = _cdb_new_request('snapshot_restore', apply) %}
     {% set repair = _cdb_repair_of(request, _cdb_find_node(request, 'snapshot', snapshot, ['snapshot'])) %}
-    {% set chosen = _cdb_stored_table(_cdb_choose_backup(repair, backup), repair.node.config) %}
-    {% set has_work = not _cdb_holds_the_same(repair, chosen) %}
-    {% call _cdb_say(repair) %}
-        {{ snapshot }}: {{ chosen.table.row_count }} rows to restore, from {{ chosen.relation.identifier }}.
-        {% if not repair.table %}
-            The table is gone.
-        {% elif has_work %}
-            They replace the table's {{ repair.table.row_count }} rows, which are backed up first.
-            BigQuery drops the row access policies of a table that is replaced.
-        {% else %}
-            The table holds just those already.
-        {% endif %}
-        {% if chosen.relation.identifier.endswith('_restored') %}
-            A copy from time travel may hold people who were erased since. Erase them again.
-        {% endif %}
-    {% endcall %}
+    {% set loss = _cdb_loss_of(repair.node, repair.table) %}
+    {% set sources = _cdb_restore_sources(repair, loss, _cdb_named_backup(repair, backup)) %}
+    {% set newest = sources[-1] %}
+    {% for source in sources %}
+        {% do _cdb_require_restorable(repair, source, is_joined=loss.is_open) %}
+    {% endfor %}
 
+    {% set has_work = loss.is_open or not _cdb_holds_the_same(repair, newest) %}
+    {% do _cdb_say_restore(repair, loss, sources, has_work) %}
     {% if has_work and repair.is_applied %}
+        {% do _cdb_record_loss(repair.node, repair.table) %}
         {% if repair.table %}
             {% do _cdb_back_up_once(repair, '_before_restore') %}
-            {% do _cdb_carry_column_settings(repair, chosen) %}
         {% endif %}
-        {% do _cdb_copy_back(repair, chosen) %}
-        {% do _cdb_restore_log(repair) %}
+        {% if loss.is_open and repair.table %}
+            {% do _cdb_join_sources(repair, sources) %}
+        {% else %}
+            {% do _cdb_replace_rows(repair, newest) %}
+            {% do _cdb_join_sources(repair, sources[:-1], next_source=newest) %}
+        {% endif %}
+        {% if _cdb_backups_of(repair.relation).tables %}
+            {#- Otherwise the next restore would start from a backup of what this one has just mended. #}
+            {% do _cdb_back_up(repair.relation, _cdb_backup_keep_days()) %}
+        {% endif %}
+        {% do _cdb_restore_log() %}
     {% endif %}
-    {% set counts = {'restored': chosen.table.row_count, 'removed': repair.table.row_count} %}
-    {% do _cdb_finish_repair(repair, has_work, counts, chosen.relation.identifier) %}
+
+    {% set counts = {'restored': sources | sum(attribute='table.row_count')} %}
+    {% if repair.table and not loss.is_open %}
+        {% do counts.update(removed=repair.table.row_count) %}
+    {% endif %}
+    {% do _cdb_finish_repair(repair, has_work, counts, sources | join(', ', attribute='relation.identifier')) %}
+    {% if has_work and repair.is_applied %}
+        {% do _cdb_release_backups(repair.node) %}
+    {% endif %}
 {% endmacro %}
 
 
-{#- It lists them all. `given` is a name, with or without its dataset, or none for the newest. -#}
-{% macro _cdb_choose_backup(repair, given) %}
+{#- It lists them all. `given` is a name, with or without its dataset. Returns none if no name was given. -#}
+{% macro _cdb_named_backup(repair, given) %}
     {% set copies = _cdb_copies_of(repair) %}
+    {% for relation in _cdb_earlier_relations(repair.node) %}
+        {% do copies.extend(_cdb_copies_of(dict(repair, relation=relation, table=none))) %}
+    {% endfor %}
     {% for copy in copies %}
         {% set table = _cdb_table(copy) %}
         {% call _cdb_say(repair) %}
@@ -43,30 +58,68 @@
             {% endif %}
         {% endcall %}
     {% endfor %}
+    {% if given is none %}
+        {{ return(none) }}
+    {% endif %}
 
     {% set name = (given | string | replace('`', '')).split('.')[-1] %}
-    {% set chosen = copies | selectattr('identifier', 'equalto', name) | first %}
-    {% if given is none %}
-        {% set chosen = _cdb_default_backup(_cdb_backups_of(repair.relation).tables) %}
+    {% for copy in copies if copy.identifier == name %}
+        {{ return(copy) }}
+    {% endfor %}
+    {% call _cdb_refuse_repair(repair) %}
+        backup is {{ given | pprint }}.
+        {% if copies %}
+            Give it one of: {{ copies | join(', ', attribute='identifier') }}
+        {% else %}
+            But {{ repair.relation }} has no backup. Check --target.
+        {% endif %}
+    {% endcall %}
+{% endmacro %}
+
+
+{#- The tables to restore from, oldest first. -#}
+{% macro _cdb_restore_sources(repair, loss, named) %}
+    {% set relations = [_cdb_default_backup(_cdb_backups_of(repair.relation).tables)] | select | list %}
+    {% if loss.is_open %}
+        {% set backups = _cdb_backups_kept_for_loss(repair.relation) + _cdb_backups_before(loss) %}
+        {% set relations = backups | unique | list + _cdb_tables_left_behind(repair.node, loss) %}
     {% endif %}
-    {% if not chosen %}
+    {% set sources = [] %}
+    {% for relation in relations %}
+        {% do sources.append(_cdb_restore_source(repair, loss, relation)) %}
+    {% endfor %}
+    {% set sources = sources | sort(attribute='made_at') %}
+
+    {% if named and named not in relations %}
+        {#- It stands in for what would mend the last loss. An earlier loss still needs its own backup. #}
+        {% if sources and (loss.losses | length < 2 or sources[-1].made_at > loss.losses[-2].found_at) %}
+            {% do sources.pop() %}
+        {% endif %}
+        {% do sources.append(_cdb_restore_source(repair, loss, named)) %}
+    {% endif %}
+    {% if not sources or (loss.losses and not named and sources[0].made_at > loss.losses[0].found_at) %}
         {% call _cdb_refuse_repair(repair) %}
-            {% if not copies %}
-                {{ repair.relation }} has no backup. Check --target.
-                If it was dropped, follow "A table or a dataset was dropped" in docs/troubleshooting.md now.
-            {% else %}
-                backup is {{ given | pprint }}. Give it one of: {{ copies | join(', ', attribute='identifier') }}
-            {% endif %}
+            {{ repair.relation }} has no backup{{ ' from before its loss' if loss.is_open }}. Check --target.
+            If history was lost, follow "History was lost" in docs/troubleshooting.md now.
         {% endcall %}
     {% endif %}
-    {{ return(chosen) }}
+    {{ return(sources) }}
+{% endmacro %}
+
+
+{#- As _cdb_stored_table gives it, with the time `made_at`. Any table but a backup is taken to end at its loss. -#}
+{% macro _cdb_restore_source(repair, loss, relation) %}
+    {% set losses = loss.losses | selectattr('relation', 'equalto', relation) | list or loss.losses %}
+    {% set made_at = losses[-1].found_at if losses else run_started_at %}
+    {% if '__backup_' in relation.identifier %}
+        {% set made_at = _cdb_backup_time(relation) %}
+    {% endif %}
+    {{ return(dict(_cdb_stored_table(relation, repair.node.config), made_at=made_at)) }}
 {% endmacro %}
 
 
 {% macro _cdb_holds_the_same(repair, backup) %}
     {% if not repair.table or repair.types != backup.types or repair.table.row_count != backup.table.row_count %}
-        {{ return(false) }}
-    {% elif repair.table.needs_partition_filter or backup.table.needs_partition_filter %}
         {{ return(false) }}
     {% endif %}
     {% set names = repair.types | reject('equalto', 'dbt_recorded_at') | join('`, `') %}
@@ -86,67 +139,20 @@
 {% endmacro %}
 
 
-{#- The backup gets today's tags and descriptions before it is copied, so that no row is ever without them. -#}
-{% macro _cdb_carry_column_settings(repair, backup) %}
-    {% set tags = dict(_cdb_policy_tags(backup.table.fields), **_cdb_policy_tags(repair.table.fields)) %}
-    {% if _cdb_put_on_policy_tags(backup.relation, tags) %}
-        {% call _cdb_refuse_repair(repair) %}
-            it could not give the backup the table's policy tags. It needs the permission bigquery.tables.setCategory.
-        {% endcall %}
+{#- If the log went with its dataset, its older rows come back from its own backups. -#}
+{% macro _cdb_restore_log() %}
+    {% set run_log = _cdb_find_log() %}
+    {% if not run_log.table %}
+        {{ return('') }}
     {% endif %}
-    {% set today, described = _cdb_fields_by_path(repair.table.fields), {} %}
-    {% for path, field in _cdb_fields_by_path(backup.table.fields).items() if path in today %}
-        {% set description = today[path].schema_field.description %}
-        {% if description and description != field.schema_field.description %}
-            {% set column = {'description': description, 'policy_tags': tags.get(path, [])} %}
-            {% do described.update({field.dotted_name: column}) %}
+    {% for backup in _cdb_backups_of(run_log.relation).tables | reverse %}
+        {% set table = _cdb_table(backup) %}
+        {% if table.created_at <= run_log.table.created_at %}
+            {% call statement('restore_log') %}
+                insert into {{ run_log.relation }} ({{ table.column_names | join(', ') }})
+                select * from {{ backup }}
+                where dbt_started_at < (select min(dbt_started_at) from {{ run_log.relation }})
+            {% endcall %}
         {% endif %}
     {% endfor %}
-    {% do alter_column_comment(backup.relation, described) %}
-{% endmacro %}
-
-
-{#- A copy, and not a clone, because BigQuery allows only three clones in a chain. -#}
-{% macro _cdb_copy_back(repair, backup) %}
-    {% set table = repair.table %}
-    {% if not table %}
-        {% do adapter.create_schema(repair.relation) %}
-    {% elif table.layout != backup.table.layout %}
-        {#- BigQuery does not replace a table with one that is laid out differently. #}
-        {% do adapter.drop_relation(repair.relation) %}
-    {% endif %}
-    {% call statement('restore') %}
-        create or replace table {{ repair.relation }} copy {{ backup.relation }}
-        options (
-            {% if table.description %}
-            description = {{ _cdb_string_literal(table.description) }},
-            {% endif %}
-            expiration_timestamp = null
-        )
-    {% endcall %}
-    {% if _cdb_table(repair.relation).expires_at %}
-        {% do run_query('alter table ' ~ repair.relation ~ ' set options (expiration_timestamp = null)') %}
-    {% endif %}
-    {% if backup.has_recorded_at and not backup.table.needs_partition_filter %}
-        {% do run_query('update ' ~ repair.relation ~ ' set dbt_recorded_at = current_timestamp() where true') %}
-    {% endif %}
-{% endmacro %}
-
-
-{#- If the log went with its dataset, its rows come back from its own backup. -#}
-{% macro _cdb_restore_log(repair) %}
-    {% set run_log = _cdb_find_log() %}
-    {% set backup = _cdb_default_backup(_cdb_backups_of(run_log.relation).tables) %}
-    {% set sql %}
-        {% if run_log.is_usable %}
-            insert into {{ run_log.relation }}
-            select * from {{ backup }}
-            where dbt_started_at < (select min(dbt_started_at) from {{ run_log.relation }})
-        {% else %}
-            create table {{ run_log.relation }} as select * from {{ backup }}
-        {% endif %}
-    {% endset %}
-    {% if backup and _cdb_attempt_query(sql) is none %}
-        {% call _cdb_say(repair) %}The run log could not be filled from its backup, {{ backup }}.{% endcall %}
-    {% endif %}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {#- The on-run-end hook. It adds a row to snapshot_runs for each guarded snapshot in this run. -#}
 {% macro log_snapshot_runs(results) %}
-    {% if not execute %}
+    {% if not execute or not _cdb_keeps_log() %}
         {{ return('') }}
     {% endif %}
     {% set statuses = {'success': 'ok', 'skipped': 'skipped'} %}
@@ -12,8 +12,27 @@
             {% do entries.append(_cdb_run_entry(node, statuses.get(result.status | string, 'failed'))) %}
         {% endif %}
     {% endfor %}
-    {% do _cdb_write_log(entries) %}
-    {{ return('') }}
+    {% if not entries %}
+        {{ return('') }}
+    {% endif %}
+    {{ return(_cdb_write_runs(entries) | join(';\n')) }}
+{% endmacro %}
+
+
+{#- Returns the statements that it could not run. Whoever runs those again gets BigQuery's own error. -#}
+{% macro _cdb_write_runs(entries) %}
+    {% set work = namespace(left=[_cdb_log_insert(_cdb_log_places()[0], entries)]) %}
+    {% call _cdb_attempt() %}
+        {% set work.left = _cdb_log_statements(entries) %}
+        {% for sql in work.left | list %}
+            {% do run_query(sql) %}
+            {% do work.left.pop(0) %}
+        {% endfor %}
+    {% endcall %}
+    {% if not work.left %}
+        {% do _cdb_back_up_log_if_due() %}
+    {% endif %}
+    {{ return(work.left) }}
 {% endmacro %}
 
 
@@ -24,7 +43,13 @@
         {{ return('') }}
     {% endfor %}
     {% do _cdb_notes(model.unique_id).update(is_logged=true) %}
-    {% do _cdb_write_log([_cdb_run_entry(graph.nodes[model.unique_id], status)]) %}
+    {% if _cdb_keeps_log() %}
+        {% set left = _cdb_write_runs([_cdb_run_entry(graph.nodes[model.unique_id], status)]) %}
+        {#- A run that is failing must go on to its own error. #}
+        {% for sql in left if status == 'ok' %}
+            {% do run_query(sql) %}
+        {% endfor %}
+    {% endif %}
 {% endmacro %}
 
 
@@ -35,9 +60,15 @@
         'action': 'snapshot',
         'status': status,
         'findings': notes.get('findings', []) | join('; ') or none,
-        'stored_rows': notes.get('stored_rows'),
+        'relation': _cdb_logged_name(_cdb_relation_of(node)),
+        'held_rows': notes.get('held_rows'),
+        'bytes_billed': notes.get('bytes_billed'),
         'max_age_hours': _cdb_max_age(node).hours,
     } %}
+    {#- The next run compares the table with this number, so a run that could not look for a loss must not lower it. #}
+    {% if notes.get('is_loss_recorded') %}
+        {% do entry.update(stored_rows=notes.get('stored_rows')) %}
+    {% endif %}
     {% for event, count in notes.get('counts', {}).items() %}
         {% do entry.update({event ~ '_rows': count}) %}
     {% endfor %}

@@ -7,18 +7,24 @@
     {% endif %}
 
     {% set run_log, pasts = _cdb_find_log(), {} %}
+    {% set report = {'problems': [], 'warnings': []} %}
     {% if not _cdb_keeps_log() %}
         {% do log('snapshot_status: The var log_snapshot_runs is false, so no run is watched.', info=true) %}
-    {% elif run_log.is_usable or run_log.is_denied %}
-        {#- If it is denied, this gives BigQuery's error. #}
-        {% for row in run_query(_cdb_status_sql(run_log.relation, nodes)) %}
+    {% elif run_log.table %}
+        {% for row in run_query(_cdb_status_sql(_cdb_readable_log(run_log), nodes)) %}
             {% do pasts.update({row.snapshot: row.dict()}) %}
         {% endfor %}
+        {% do _cdb_say_cost(pasts.values()) %}
     {% else %}
-        {% do log('snapshot_status: There is no run log yet. A run will make ' ~ run_log.relation ~ '.', info=true) %}
+        {% for node in nodes if _cdb_is_guarded(node) and not report.problems %}
+            {% set message %}
+                snapshot_status: There is no run log at {{ run_log.relation }}.
+                No snapshot has run yet, or the log could not be written, or its dataset was dropped.
+            {% endset %}
+            {% do report.problems.append(_cdb_message(message)) %}
+        {% endfor %}
     {% endif %}
 
-    {% set report = {'problems': [], 'warnings': []} %}
     {% for node in nodes %}
         {% set past = pasts.get(node.name, {}) %}
         {% if _cdb_is_guarded(node) or (past.status and not (node.config.get('meta') or {}).get('stock_snapshot')) %}
@@ -45,6 +51,13 @@
 {% endmacro %}
 
 
+{% macro _cdb_say_cost(pasts) %}
+    {% set billed = pasts | map(attribute='month_bytes') | select | sum | int %}
+    {% set amount = billed | filesizeformat(true) %}
+    {% do log('snapshot_status: The runs of the last 30 days were billed ' ~ amount ~ '.', info=true) %}
+{% endmacro %}
+
+
 {% macro _cdb_say_last_run(node, past) %}
     {% set message %}
         snapshot_status: {{ node.name }}:
@@ -57,12 +70,12 @@
             {{ past.new_rows }} new, {{ past.changed_rows }} changed, {{ past.deleted_rows }} deleted,
             {{ past.restored_rows }} restored.
         {% endif %}
+        {% if past.get('month_bytes') %}
+            {{ past.month_bytes | int | filesizeformat(true) }} billed in 30 days.
+        {% endif %}
         {% if past.has_gone_quiet %}
             Its source has not changed for {{ past.quiet_minutes | int // 60 }} hours.
             Before that, the longest pause was {{ past.longest_pause | int // 60 }} hours.
-        {% endif %}
-        {% if past.has_restarted %}
-            Its table was lost lately, and its history started again. snapshot_restore has not been run since.
         {% endif %}
     {% endset %}
     {% do log(_cdb_message(message), info=true) %}
@@ -74,14 +87,18 @@
     {% set table = _cdb_table(relation) %}
     {#- A snapshot that was added today has neither a run nor a table, and is not late. #}
     {% set is_due = max_age.hours and past and (past.status or table) %}
+    {% set loss = _cdb_loss_of(node, table) %}
     {% set problem %}
-        {% if not table and (past.had_rows or _cdb_backups_of(relation).tables) %}
-            has lost its table. Get it back with: {{ _cdb_repair_command('snapshot_restore', node.name) }}
-        {% elif past.outcome == 'failed' %}
+        {% if loss.is_open %}
+            {{ _cdb_described_loss(node, loss) }}
+        {% elif past.outcome == 'failed' and past.findings != 'lost history' %}
             failed in its last run: {{ past.findings }}.
         {% elif is_due and past.stale_minutes > max_age.hours * 60 %}
             is overdue. No run has stored its rows for {{ past.stale_minutes | int // 60 }} hours,
             and its max_age_hours is {{ max_age.hours }}.
+        {% elif table and _cdb_is_backup_overdue(relation, past) %}
+            is overdue for a backup. Make one now, which also shows why its runs could not:
+            {{ _cdb_repair_command('snapshot_backup', node.name) }}
         {% elif not max_age.is_valid %}
             has a max_age_hours of {{ node.config.meta.max_age_hours | pprint }}. Use a number above 0, or none.
         {% endif %}
@@ -95,6 +112,20 @@
 {% endmacro %}
 
 
+{#- Runs make the backups, so one is overdue if the last run should have made it. -#}
+{% macro _cdb_is_backup_overdue(relation, past) %}
+    {% set days, day = _cdb_backup_days(), modules.datetime.timedelta(days=1) %}
+    {% if not days or not past.get('could_back_up_at') %}
+        {{ return(false) }}
+    {% endif %}
+    {% set newest = _cdb_default_backup(_cdb_backups_of(relation).tables) %}
+    {% if not newest %}
+        {{ return(_cdb_time_now() - past.could_back_up_at < (_cdb_backup_keep_days() - days) * day) }}
+    {% endif %}
+    {{ return(past.could_back_up_at - _cdb_table(newest).created_at >= (days + 1) * day) }}
+{% endmacro %}
+
+
 {#- A row for each of these snapshots, even if the log has none. -#}
 {% macro _cdb_status_sql(run_log, nodes) %}
     {%- set names = [] %}
@@ -104,7 +135,7 @@
     {%- set zone = _cdb_string_literal(var('local_time_zone', 'UTC')) %}
 with runs as (
     select *, row_number() over (partition by snapshot order by run_at desc, dbt_started_at desc) as recency
-    from {{ run_log }}
+    from {{ run_log }} as run_log
     where action = 'snapshot'
 ),
 
@@ -120,11 +151,13 @@ totals as (
     select
         snapshot,
         min(run_at) as first_at,
-        max(if(action = 'snapshot' and status in ('ok', 'warned'), run_at, null)) as stored_at,
-        max(if(strpos(findings, 'lost table') > 0, run_at, null)) as restarted_at,
-        max(if(action in ('snapshot_restore', 'snapshot_backfill'), run_at, null)) as restored_at,
-        max(stored_rows) > 0 as had_rows
-    from {{ run_log }}
+        max(if(action = 'snapshot' and (status in ('ok', 'warned') or findings = 'lost history'), run_at, null))
+            as stored_at,
+        -- A run from before the column `relation` made no backups.
+        max(if(action = 'snapshot' and stored_rows is not null and relation is not null, run_at, null))
+            as could_back_up_at,
+        sum(if(run_at > timestamp_sub(current_timestamp(), interval 30 day), bytes_billed, null)) as month_bytes
+    from {{ run_log }} as run_log
     group by snapshot
 ),
 
@@ -146,20 +179,19 @@ habits as (
 )
 
 select
-    snapshot, status, new_rows, changed_rows, deleted_rows, restored_rows, outcome, outcomes.findings, had_rows,
+    snapshot, status, new_rows, changed_rows, deleted_rows, restored_rows, outcome, outcomes.findings,
+    could_back_up_at, month_bytes,
     format_timestamp('%F %H:%M', run_at, {{ zone }}) || ' ' || {{ zone }} as local_run_at,
     timestamp_diff(current_timestamp(), run_at, minute) as run_minutes,
     timestamp_diff(current_timestamp(), coalesce(stored_at, first_at, log_start, current_timestamp()), minute)
         as stale_minutes,
     longest_pause,
     timestamp_diff(stored_at, changed_at, minute) as quiet_minutes,
-    timestamp_diff(stored_at, changed_at, minute) > greatest(2 * longest_pause, 48 * 60) as has_gone_quiet,
-    restarted_at > timestamp_sub(current_timestamp(), interval 35 day)
-        and coalesce(restored_at < restarted_at, true) as has_restarted
+    timestamp_diff(stored_at, changed_at, minute) > greatest(2 * longest_pause, 48 * 60) as has_gone_quiet
 from (select snapshot from unnest([{{ names | join(', ') }}]) as snapshot) as snapshots
 left join (select * from runs where recency = 1) as last_runs using (snapshot)
 left join outcomes using (snapshot)
 left join totals using (snapshot)
 left join habits using (snapshot)
-cross join (select min(run_at) as log_start from {{ run_log }}) as whole_log
+cross join (select min(run_at) as log_start from {{ run_log }} as run_log) as whole_log
 {% endmacro %}

@@ -3,6 +3,7 @@
 
     plan.sql                       learns what it can without reading a row
     first_run.sql, later_run.sql   read the source, and write the table
+    lost_history.sql               before and after those: notices a loss, and makes a backup
     outcome.sql                    has the three ways to report a problem
 
     A new check of the config or the columns is called from plan.sql. A new check of the rows gets a name in
@@ -15,6 +16,7 @@
         {{ return(_cdb_stock_snapshot()) }}
     {% endif %}
 
+    {% do _cdb_look_for_loss_before_run() %}
     {% set plan = _cdb_snapshot_plan() %}
     {% do _cdb_keep_policy_tags(plan.table) %}
     {% if not plan.table %}
@@ -26,6 +28,7 @@
         {% do _cdb_update_snapshot(plan) %}
         {% do _cdb_finish_snapshot(plan) %}
     {% endif %}
+    {% do _cdb_secure_history_after_run() %}
     {% do _cdb_report_problems() %}
     {{ return({'relations': [plan.relation]}) }}
 {% endmaterialization %}
@@ -52,4 +55,5 @@
         {% do _cdb_refuse_empty_source(plan, run_query(open_rows)[0][0]) %}
     {% endif %}
     {% do _cdb_stock_snapshot(plan.relation) %}
+    {% do _cdb_notes(model.unique_id).update(stored_rows=_cdb_table(plan.relation).row_count) %}
 {% endmacro %}

@@ -1,0 +1,126 @@
+{#- A restore writes in place, so the table keeps its policies and its layout. -#}
+
+{% macro _cdb_require_restorable(repair, source, is_joined) %}
+    {% do _cdb_require_table(repair, source, source.relation.identifier) %}
+    {% if repair.table %}
+        {% do _cdb_require_table(repair, repair, repair.node.name) %}
+    {% endif %}
+    {% set seen = run_query('select count(*) from ' ~ source.relation)[0][0] %}
+    {% if seen != source.table.row_count %}
+        {% call _cdb_refuse_repair(repair) %}
+            this account sees only {{ seen }} of the {{ source.table.row_count }} rows in {{ source.relation }}.
+            Fix: Give it a row access policy there, with the filter TRUE.
+        {% endcall %}
+    {% endif %}
+    {% if not (is_joined and repair.table) %}
+        {{ return('') }}
+    {% endif %}
+
+    {% do _cdb_require_snapshot_columns(repair) %}
+    {% do _cdb_require_snapshot_columns(dict(repair, **source)) %}
+    {% set widenings = [('INT64', 'NUMERIC'), ('INT64', 'BIGNUMERIC'), ('NUMERIC', 'BIGNUMERIC')] %}
+    {% for field in _cdb_misfit_fields(repair, source) if (field.selected_type, field.type) not in widenings %}
+        {% call _cdb_refuse_repair(repair) %}
+            {{ field.dotted_name }} is {{ field.type }} in the table, and {{ field.selected_type }} in the backup.
+            Fix: Give the table's column the backup's type, with the retype of snapshot_repair.
+        {% endcall %}
+    {% endfor %}
+{% endmacro %}
+
+
+{#- The backup's fields paired with the table's, by path. The backup's are the "selected" ones. -#}
+{% macro _cdb_restored_fields(repair, source) %}
+    {% set by_path = {} %}
+    {% do _cdb_matched_fields(source.table.fields, _cdb_table(repair.relation).fields, by_path) %}
+    {{ return(by_path) }}
+{% endmacro %}
+
+
+{% macro _cdb_misfit_fields(repair, source) %}
+    {% set misfits = [] %}
+    {% for field in _cdb_restored_fields(repair, source).values() %}
+        {% if (field.kind, field.is_array) != (field.selected_kind, field.is_selected_array) %}
+            {% do misfits.append(field) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(misfits) }}
+{% endmacro %}
+
+
+{#- Gives the table the columns and policy tags that only the backup has. Returns the backup's rows in its shape. -#}
+{% macro _cdb_make_room(repair, source) %}
+    {% set added = {} %}
+    {% for field in _cdb_restored_fields(repair, source).values() if not field.is_stored %}
+        {% if not field.parent or field.parent.is_stored %}
+            {% do added.update({field.dotted_name: field.schema_field}) %}
+        {% endif %}
+    {% endfor %}
+    {% if added %}
+        {% do _cdb_add_fields(repair.relation, added) %}
+    {% endif %}
+
+    {% set tags = dict(_cdb_policy_tags(source.table.fields), **_cdb_policy_tags(repair.table.fields or [])) %}
+    {% set untagged = _cdb_put_on_policy_tags(repair.relation, tags) %}
+    {% if untagged %}
+        {% set message %}
+            snapshot_restore wrote no row: it could not put the policy tags on {{ untagged | join(', ') }}.
+            Fix: Check that this account has the permission bigquery.tables.setCategory, and run it again.
+        {% endset %}
+        {% do exceptions.raise_compiler_error(_cdb_message(message)) %}
+    {% endif %}
+
+    {% set values = [] %}
+    {% for field in _cdb_restored_fields(repair, source).values() if not field.parent %}
+        {% set value = _cdb_in_table_shape('dbt_backup.`' ~ field.name ~ '`', field, 'is_selected') %}
+        {% if field.path == 'dbt_recorded_at' and repair.settings.has_recorded_at %}
+            {% set value = 'current_timestamp()' %}
+        {% endif %}
+        {% do values.append(value ~ ' as `' ~ field.name ~ '`') %}
+    {% endfor %}
+    {{ return('(select ' ~ values | join(', ') ~ ' from ' ~ source.relation ~ ' as dbt_backup)') }}
+{% endmacro %}
+
+
+{#- The table ends with the backup's columns and rows. -#}
+{% macro _cdb_replace_rows(repair, source) %}
+    {% if not repair.table %}
+        {% do _cdb_create_empty_table(repair, source) %}
+    {% endif %}
+    {% set fields = _cdb_restored_fields(repair, source) %}
+    {% set unwanted = _cdb_misfit_fields(repair, source) + fields.values() | rejectattr('is_selected') | list %}
+    {% set drops = [] %}
+    {% for field in unwanted %}
+        {% do drops.append('drop column `' ~ fields[field.path.split('.')[0]].name ~ '`') %}
+    {% endfor %}
+    {% if drops %}
+        {% do run_query('alter table ' ~ repair.relation ~ ' ' ~ drops | unique | join(', ')) %}
+    {% endif %}
+
+    {% set rows = _cdb_make_room(repair, source) %}
+    {% set names = '`' ~ _cdb_table(repair.relation).fields | join('`, `', attribute='name') ~ '`' %}
+    {% call statement('restore') %}
+        merge into {{ repair.relation }} as dbt_table
+        using {{ rows }} as dbt_restored
+        on false
+        when not matched by source then delete
+        when not matched then insert ({{ names }}) values ({{ names }})
+    {% endcall %}
+{% endmacro %}
+
+
+{#- A copy from time travel has no layout, so that comes from the config. -#}
+{% macro _cdb_create_empty_table(repair, source) %}
+    {% do _cdb_provide_dataset(repair.relation.without_identifier()) %}
+    {% call statement('create') %}
+        create table {{ repair.relation }}
+        {{ _cdb_snapshot_layout(repair.node.config, source.types, _cdb_policy_tags(source.table.fields) | list) }}
+        as select * from {{ source.relation }} where false
+    {% endcall %}
+    {% set table = _cdb_table(repair.relation) %}
+    {% if table.expires_at %}
+        {% do run_query('alter table ' ~ repair.relation ~ ' set options (expiration_timestamp = null)') %}
+    {% endif %}
+    {% if table.partitions_expire %}
+        {% do run_query('alter table ' ~ repair.relation ~ ' set options (partition_expiration_days = null)') %}
+    {% endif %}
+{% endmacro %}
