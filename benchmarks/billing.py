@@ -65,8 +65,8 @@ def charges(backend: Backend) -> Iterator[list[Charge]]:
 
     def recorded(sql: str, project: str, dataset: str | None) -> list[Outcome]:
         with backend._request("", project, dataset) as request:
-            statements = [s for s in request.google.parse(sql) if s.kind in _READING_STATEMENTS]
-            paths = {path for statement in statements for path in request.google.table_paths(statement)}
+            statements = [s for s in request.google_sql.parse(sql) if s.kind in _READING_STATEMENTS]
+            paths = {path for statement in statements for path in request.google_sql.table_paths(statement)}
             tables = {path: request.table(path) for path in paths}
             names = Names({path: table.columns for path, table in tables.items()}, {}, {})
             trees = {str(statement): _analyzed(request, str(statement), names) for statement in statements}

@@ -4,10 +4,11 @@ import shutil
 import sys
 import sysconfig
 from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 
-from project_tools.local.runner.speed import share_work_between_runs
+from project_tools.local.runner.speed import faster_parts
 from project_tools.local.warehouse import Warehouse
 from support.bigquery import FOLDERS, cloud_project
 from support.dbt_project import DbtProject, allow_the_installed_dbt, run_dbt
@@ -51,7 +52,6 @@ def pytest_configure():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
     os.environ.pop("VIRTUAL_ENV", None)
-    share_work_between_runs()
     runpy.run_path(str(STARTUP / "sitecustomize.py"))
     os.environ.update(
         PYTHONPATH=str(STARTUP),
@@ -63,6 +63,21 @@ def pytest_configure():
         GIT_COMMITTER_NAME="Test",
         GIT_COMMITTER_EMAIL="test@example.com",
     )
+
+
+@pytest.fixture(scope="session")
+def dbt_patches():
+    return faster_parts()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def faster_dbt(request, dbt_patches):
+    """dbt runs in this process with the patches of dbt-local. The snapshots' tests get it as production does."""
+    with ExitStack() as patches:
+        if request.path.parent.name != "snapshots":
+            for owner, name, replacement in dbt_patches:
+                patches.enter_context(mock.patch.object(owner, name, replacement))
+        yield
 
 
 @pytest.fixture(scope="session")

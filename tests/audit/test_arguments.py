@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from project_tools.local.session import advice_after_failure
 from support.snapshots import pick
 
 AUTHORS = [
@@ -67,4 +68,4 @@ def test_an_inputs_own_author_column_fails_the_build_and_is_explained(project):
 
     assert "created_by" in run.errors["a_view"] and "updated_by" in run.errors["a_table"]
     assert project.tables("shop_local") == []
-    assert ["Rename the column" in advice for advice in project.warehouse.advice] == [True]
+    assert ["Rename the column" in advice for advice in advice_after_failure(project.warehouse)] == [True]

@@ -126,14 +126,15 @@ def test_now_sets_the_clock_and_one_notice_names_what_the_emulator_answered(root
     write(root / "models/timed.sql", table + "select current_timestamp() as now, current_date('Asia/Tokyo') as day")
     write(root / "models/folded.sql", table + "select normalize('ｶﾞ', nfkc) as text, current_timestamp() as now")
     write(root / "models/audited.sql", audited_model())
+    selected = ["timed", "folded", "audited", "dbt_audit_stamps_rows"]
 
-    done = run("dbt-local", "--now", "2025/4/1 0:30 JST", "run", "--select", "timed", "folded", "audited", cwd=root)
+    done = run("dbt-local", "--now", "2024/4/1 0:30 JST", "build", "--select", *selected, cwd=root)
 
     assert re.findall(r"(?m)^  (\S+): ", done.stderr.split("may differ")[1]) == ["folded"]
-    now = datetime(2025, 3, 31, 15, 30, tzinfo=UTC)
+    now = datetime(2024, 3, 31, 15, 30, tzinfo=UTC)
     with Warehouse(root / ".dbt-local/data") as warehouse:
         project = DbtProject(root, warehouse)
-        assert project.rows("shop_local.timed") == [{"now": now, "day": date(2025, 4, 1)}]
+        assert project.rows("shop_local.timed") == [{"now": now, "day": date(2024, 4, 1)}]
         assert project.rows("shop_local.folded") == [{"text": "ガ", "now": now}]
         assert pick(project.rows("shop_local.audited"), "dbt_updated_at") == [(now,)]
 
@@ -176,6 +177,15 @@ def test_exec_passes_on_arguments_and_the_exit_code(root):
         check=False,
     )
     assert (done.returncode, done.stdout) == (7, "--help\n")
+
+
+@posix_only
+@pytest.mark.parametrize("text", ["echo hello\n", "#!/no/such/shell\n"])
+def test_exec_of_a_script_that_cannot_start_names_its_first_line(root, text):
+    write(root / "script", text)
+    (root / "script").chmod(0o755)
+    done = in_process(root, "exec", "./script")
+    assert done.exit_code == 2 and "./script cannot be started" in done.stderr and "#!/bin/sh" in done.stderr
 
 
 def test_damaged_or_missing_local_data_is_named_with_the_way_out(root):

@@ -36,7 +36,8 @@ KINDS = {
     "blob": "bytes",
 }
 COLUMNS = ", ".join(f"{{name: {name}, data_type: '{kind}'}}" for name, kind in KINDS.items())
-TABLES = f"{{name: kinds, columns: [{COLUMNS}]}}, {{name: bare}}"
+NUMBERS = "{name: numbers, columns: [{name: n, data_type: int64}]}"
+TABLES = f"{{name: kinds, columns: [{COLUMNS}]}}, {{name: bare}}, {NUMBERS}"
 FILES = {
     "models/lab/sources.yml": f"sources: [{{name: lab, tables: [{TABLES}]}}]",
     "models/lab/copied.sql": "{{ config(materialized='ephemeral') }} select * from {{ source('lab', 'kinds') }}",
@@ -64,6 +65,18 @@ snapshots:
     "models/lab/by_record.sql": "{{ config(materialized='incremental', unique_key=['id', 'version_number']) }} "
     "{{ snapshot_history('recorded', changed_since=this) }}",
     "models/lab/dimension.sql": "{{ config(unique_key='id') }} {{ snapshot_dimension('recorded', columns=['name']) }}",
+    "models/lab/coded.sql": "select n as code, 1 / n as part from {{ source('lab', 'numbers') }}",
+    "models/lab/coded.yml": """
+models:
+  - name: coded
+    config: {materialized: table}
+    columns: [{name: code, data_tests: [{relationships: {name: known, arguments: {to: ref('codes'), field: code}}}]}]
+""",
+    "seeds/codes.csv": "code\n1\n",
+    "models/lab/misspelt.sql": "select nope from unnest([1]) as n",
+    "models/lab/undefined.sql": "select {{ no_such_macro() if execute }}",
+    "models/lab/refusing.sql": "{{ exceptions.raise_compiler_error('no') if execute }} select 1",
+    "snapshots/mistaken.sql": "{% snapshot mistaken %} select 1 as id, nope as updated_at {% endsnapshot %}",
     "scenarios/rows.csv": "Text;Number\r\n山田;2\r\n",
 }
 TWO_DAYS = """
@@ -130,7 +143,23 @@ steps:
       lengths: [{texr: a}, {texr: b}]
       piled: []
 """,
-    "outcomes": "steps: [{now: 2025-04-01, given: {lab.kinds: [{text: a}, {text: a}, {flag: y}]}, fails: lengths}]",
+    "outcomes": """
+steps:
+  - now: 2025-04-01
+    given:
+      lab.kinds: [{text: a}, {text: a}, {flag: y}]
+      lab.numbers: [{n: 2}]
+    fails: [lengths, misspelt, undefined, mistaken]
+""",
+    "expected": """
+select: coded
+steps:
+  - now: 2025-04-01
+    given:
+      lab.numbers: [{n: 0}]
+      example.customers: [{id: 1, name: Ito, updated_at: 2025-03-31}, {id: null, updated_at: 2025-03-31}]
+    fails: [coded, refusing, recorded]
+""",
     "more/piling": "steps: [{now: 2025-04-01, expect: {piled: [{id: 1}]}}, {now: 2025-04-02}]",
 }
 
@@ -148,7 +177,7 @@ def played(lab):
     """What was printed of each scenario, with runs of spaces as one."""
     before = contents(lab)
     done = run("dbt-local", "scenario", *SCENARIOS, cwd=lab, check=False)
-    assert done.returncode == 1 and done.stdout.endswith("2 passed, 5 failed.\n"), done.stdout + done.stderr
+    assert done.returncode == 1 and done.stdout.endswith("3 passed, 5 failed.\n"), done.stdout + done.stderr
     assert contents(lab) == before
     reports = re.split(r"(?m)^(?=PASS |FAIL )", re.sub(" +", " ", done.stdout))[1:]
     return {re.search(r"scenarios/(.*)\.yml", report)[1]: report for report in reports}
@@ -193,6 +222,16 @@ def test_any_other_warning_or_failure_fails_and_so_does_one_that_is_absent(playe
         assert words in played["outcomes"]
 
 
+def test_a_test_is_run_even_if_it_reads_a_seed_that_no_model_needs(played):
+    assert "known failed" in played["outcomes"]
+
+
+def test_rows_or_a_macro_may_cause_an_expected_failure_but_an_error_in_the_sql_may_not(played):
+    assert played["expected"].startswith("PASS")
+    mistakes = re.findall(r"(\w+) failed\n(?:(?!.* failed\n).*\n)*? That is an error in its SQL", played["outcomes"])
+    assert sorted(mistakes) == ["misspelt", "mistaken", "undefined"]
+
+
 def test_a_model_that_forbids_a_full_refresh_is_still_compared_with_one(played):
     assert (
         "piled does not have the rows of its own full refresh:\n | | id |\n | unexpected | 1 |" in played["more/piling"]
@@ -208,9 +247,12 @@ def check(lab, tmp_path_factory):
         graph = dbt.parse(["--exclude", "tag:bigquery_only+"])
         load_samples(Project(lab), warehouse, print)
 
+        def parse(selectors, _):
+            return dbt.parse(["--select", *selectors]) if selectors else graph
+
         def read(data):
             (folder / "wrong.yml").write_bytes(data.encode() if isinstance(data, str) else data)
-            return plans_of(lab, read_scenario(folder / "wrong.yml"), lambda *_: graph, warehouse)
+            return plans_of(lab, read_scenario(folder / "wrong.yml"), parse, warehouse)
 
         yield read
 
@@ -252,6 +294,8 @@ def test_a_mistake_is_refused_with_its_line(check, third_line, words):
         ("steps: []", "checks nothing"),
         ("steps: [{now: 2025-04-01, given: {lab.kinds: []}, expect: {}}]", "checks nothing"),
         ("{keeps_more: lengths, steps: [{now: 2025-04-01, fails: once}]}", "is no incremental model"),
+        ("{select: [lengths, typo], steps: [{now: 2025-04-01, fails: once}]}", "'typo' in `select` matches nothing"),
+        ("{select: lengths typo+, steps: [{now: 2025-04-01, fails: once}]}", "'typo.' in `select` matches nothing"),
         ("steps: &steps [*steps]", "over the limit"),
         ("# 山田\nsteps: []".encode("cp932"), "Save it as UTF-8"),
     ],

@@ -1,7 +1,9 @@
 """`dbt-local watch`, through the mishaps of a day's work. One process serves most tests."""
 
 import json
+import os
 import shutil
+import signal
 import sys
 
 import psutil
@@ -91,6 +93,20 @@ def test_it_follows_macros_samples_yaml_and_the_project_file(watch):
     save(watch, "models/alone.sql", FILES["models/alone.sql"])
     edit(watch.root / "dbt_project.yml", "vars:\n", "vars:\n  answer: 42\n")
     assert rows_in(watch.built("dbt_project.yml"), "alone") == [["n"], ["42"]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a link")
+def test_it_follows_a_macro_in_a_local_package(watch):
+    write(watch.root / "../common/dbt_project.yml", "name: common")
+    write(macro := watch.root / "../common/macros/tax.sql", "{% macro tax() %}8{% endmacro %}")
+    write(watch.root / "packages.yml", "packages: [{local: ../common}]")
+    (watch.root / "dbt_packages").mkdir()
+    (watch.root / "dbt_packages/common").symlink_to(watch.root / "../common")
+    save(watch, "models/taxed.sql", "select {{ common.tax() }} as n")
+
+    edit(macro, "8", "10")
+
+    assert rows_in(watch.built("tax.sql"), "taxed") == [["n"], ["10"]]
 
 
 @pytest.mark.parametrize(
@@ -221,7 +237,7 @@ def test_half_finished_edits_stay_in_no_table_and_ctrl_c_leaves_no_process(rende
         farewell = watch.interrupt()
 
     assert watch.process.returncode == 130 and "Traceback" not in farewell and "Warning" not in farewell
-    assert "as they were before your edits: kept, log" in farewell
+    assert "as they were before your edits in `watch`: kept, log" in farewell
     assert family and [p for p in psutil.wait_procs(family, timeout=5)[1] if p.status() != psutil.STATUS_ZOMBIE] == []
     with Warehouse(watch.root / ".dbt-local/data") as warehouse:
         project = DbtProject(watch.root, warehouse)
@@ -229,3 +245,24 @@ def test_half_finished_edits_stay_in_no_table_and_ctrl_c_leaves_no_process(rende
         versions = project.rows("shop_local_snapshots.kept", "dbt_valid_from")
         assert pick(versions, "name") == [("山田",), ("佐藤",)] and "nme" not in versions[0]
         assert project.tables("dbt_local_watch") == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_after_watch_is_killed_the_next_command_puts_the_tables_back(rendered, tmp_path):
+    with Watching(small_project(rendered, tmp_path), "--select", "kept", "-s", "log") as watch:
+        watch.built()
+        save(watch, "models/log.sql", LOG.replace("id", "-id as id"))
+        second_key = SNAPSHOT.replace("{% end", "union all select 2, 'trial', timestamp '2024-01-01' {% end")
+        assert "1 new" in save(watch, "snapshots/kept.sql", second_key)
+        os.killpg(watch.process.pid, signal.SIGKILL)
+        watch.process.wait()
+    git(watch.root, "restore", ".")
+
+    done = run("dbt-local", "snapshot", cwd=watch.root)
+
+    assert "before your edits in `watch`: kept, log" in done.stderr
+    with Warehouse(watch.root / ".dbt-local/data") as warehouse:
+        project = DbtProject(watch.root, warehouse)
+        assert project.rows("shop_local.log") == [{"id": 1}]
+        assert pick(project.rows("shop_local_snapshots.kept"), "id", "dbt_valid_to") == [(1, None)]
+        assert pick(project.rows("shop_local_snapshots.snapshot_runs"), "status") == [("ok",), ("ok",)]

@@ -11,11 +11,21 @@ setup:
   - create table d.nothing (id int64, seen datetime, place geography, big bignumeric, info struct<a int64>)
   - create table d.day_0101 as select 1 as id, struct(1 as a) as info, 'gone' as old
   - create table d.day_0102 as select struct('x' as b, 2 as a) as info, 2 as id, [7] as tags
+  - create table d.formats as select '%%k' as v, '%k' as hour, '%F' as day
   - create function d.twice(x int64) returns float64 as (x * 2)
   - create view d.priced as select id, cast(yen as string) as text from d.sales
 
 # Google's evaluator answers these.
 exact:
+  ? select format_date(f, date '2025-01-03'), parse_date((select '%Y' || v from d.formats), '2025%k')
+    from unnest(['%F %%k']) as f group by format_date(f, date '2025-01-03')
+  : [["2025-01-03 %k", 2025-01-01]]
+  ? create table @_x as select 1 as dbt_local_row, 2 as dbt_local_is_kept, 3 as dbt_local_match;
+    update @_x set dbt_local_row = 4 where true;
+    merge @_x t using (select 5 as dbt_local_source_row) s on dbt_local_row = dbt_local_source_row
+    when not matched then insert values (dbt_local_source_row, 6, 7);
+    select * from @_x order by 1
+  : [[4, 2, 3], [5, 6, 7]]
   ? create schema e1; create table e1.t as select 1 as id; create view e1.v as select 1 as id; drop schema e1 cascade;
     create schema e1; create table e1.t as select 2 as id; select table_name, id from e1.INFORMATION_SCHEMA.TABLES, e1.t
   : [[t, 2]]
@@ -99,7 +109,7 @@ exact:
     where table_name = 'nothing' and ordinal_position > 2 order by ordinal_position
   : [[place, GEOGRAPHY], [big, BIGNUMERIC], [info, STRUCT<a INT64>]]
   select table_type from `region-us`.INFORMATION_SCHEMA.TABLES where table_name in ('priced', 'sales') order by 1: [[BASE TABLE], [VIEW]]
-  select schema_name from `local-project`.INFORMATION_SCHEMA.SCHEMATA: [[d]]
+  select schema_name from `local-project`.INFORMATION_SCHEMA.SCHEMATA where schema_name != 'e1': [[d]]
   select _table_suffix as day, * from `d.day_*` order by 1: [["0101", "{'b': None, 'a': 1}", 1, "[]"], ["0102", "{'b': 'x', 'a': 2}", 2, "[7]"]]
   select e.id from `local-project`.`d`.`day_01*` as e where e._TABLE_SUFFIX > '01': [[2]]
   create view @_v as select id, _table_suffix as day from `d.day_*`; select max(day) from @_v: [["0102"]]
@@ -268,6 +278,10 @@ refused:
   - export data options (uri = 'gs://b/*.csv', format = 'CSV') as select 1 as id
   - create schema main
   - select format_timestamp('%F %k', current_timestamp())
+  - select format_timestamp(hour, timestamp '2025-01-03 09:00:00') from d.formats
+  - select safe.parse_date((day), '2025-01-03') from d.formats
+  - declare f default '%P'; select format_time(f, time '09:00:00')
+  - create temp function f(p string) as (format_time(p, time '09:00:00')); select f('%l')
   - select struct() as s, 1
   - declare s string(2); select s
   - create temp function upper(x string) as (x); select upper('a')

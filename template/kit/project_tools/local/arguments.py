@@ -8,6 +8,7 @@ import yaml
 
 from project_tools.data_types import DataType
 from project_tools.errors import ToolError
+from project_tools.local.runner.graph import Graph
 from project_tools.local.values import convert
 from project_tools.project.entries import named
 from project_tools.project.files import Project
@@ -40,6 +41,11 @@ def selection(selectors: Sequence[str], project: Project) -> list[str]:
     if not chosen and (default := _default_selector(project)):
         chosen = ["--select", f"selector:{default}"]
     return for_local(["ls", *chosen], project)[1:]
+
+
+def misspelt(selectors: Sequence[str], graph: Graph) -> list[str]:
+    """The selectors that match nothing. dbt reads "a b" as two."""
+    return [word for selector in selectors for word in selector.split() if word in graph.unmatched]
 
 
 def moment(text: str) -> datetime:

@@ -188,7 +188,14 @@ def _run(command: Sequence[str], variables: Mapping[str, str]) -> int:
     program = shutil.which(command[0], path=variables["PATH"])
     if program is None:
         raise ToolError(f"There is no command {command[0]!r}. Check its spelling, or run `uv sync`.")
-    with subprocess.Popen([program, *command[1:]], env={**os.environ, **variables}) as process:
+    try:
+        process = subprocess.Popen([program, *command[1:]], env={**os.environ, **variables})
+    except OSError as error:
+        raise ToolError(
+            f"{command[0]} cannot be started: {error.strerror}. A script needs a first line that names an installed "
+            f"program, such as #!/bin/sh. Or name the program yourself: dbt-local exec sh {command[0]}"
+        ) from error
+    with process:
         try:
             exit_code = process.wait()
         except KeyboardInterrupt:

@@ -21,7 +21,10 @@ def failure_text(root: Path, node: Node | None, result: Result) -> str:
         if number := _own_line(lines, result.sql.splitlines(), int(position[1])):
             place += f":{number}"
             message = f"{number} | {lines[number - 1].strip()}\n{message.replace(position[0], '')}"
-    return f"{place}{': ' * bool(place)}{node.name if node else 'A hook'} failed\n{indent(message, '  ')}"
+    headline = f"{node.name if node else 'A hook'} failed"
+    if place:
+        headline = f"{place}: {headline}"
+    return f"{headline}\n{indent(message, '  ')}"
 
 
 def _own_line(written: list[str], sent: list[str], number: int) -> int | None:

@@ -1,5 +1,6 @@
 """Lets one dbt-local at a time use a project's local data. `watch` steps aside for any other command."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,8 +36,16 @@ def data_lock(root: Path) -> filelock.BaseFileLock:
 
 def is_wanted(root: Path) -> bool:
     """Whether a command has the local data, or is waiting for it."""
+    return _is_held(root, "lock")
+
+
+def is_watched(root: Path) -> bool:
+    return _is_held(root, "watch.lock")
+
+
+def _is_held(root: Path, name: str) -> bool:
     try:
-        with filelock.FileLock(root / STATE_FOLDER / "lock", timeout=0):
+        with filelock.FileLock(root / STATE_FOLDER / name, timeout=0):
             return False
     except filelock.Timeout:
         return True
@@ -45,14 +54,15 @@ def is_wanted(root: Path) -> bool:
 @contextmanager
 def _held(root: Path, name: str, refusal: str) -> Iterator[None]:
     try:
-        # `is_wanted` takes the lock for an instant.
+        # It waits a second, because `_is_held` takes the lock for an instant.
         with filelock.FileLock(root / STATE_FOLDER / name).acquire(timeout=1):
             yield
     except filelock.Timeout:
         raise ToolError(refusal) from None
-    except BrokenPipeError:
-        raise
     except OSError as error:
-        raise ToolError(
-            f"Cannot use {error.filename}: {error.strerror}. Check its permissions, and the free disk space."
-        ) from error
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC):
+            advice = "Check its permissions, and the free disk space."
+            raise ToolError(f"Cannot use {error.filename or root}: {error.strerror}. {advice}") from error
+        if error.filename:
+            raise ToolError(f"Cannot use {error.filename}: {error.strerror}.") from error
+        raise

@@ -2,13 +2,13 @@
 
 import base64
 import json
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from project_tools import terminal
 from project_tools.data_types import DataType
 from project_tools.local.warehouse import Warehouse
 
@@ -25,7 +25,7 @@ _WIDEST_CELL = 48
 
 
 class Contents(NamedTuple):
-    """A cell is the one spelling of its value, or None. So equal values are equal cells, even NaN."""
+    """A cell is text, or None. Equal values have the same text: 1.50 and 1.5 are both "1.5", and NaN equals NaN."""
 
     columns: dict[str, DataType]
     rows: list[Row]
@@ -66,9 +66,12 @@ def unmatched(left: Iterable[Row], right: Iterable[Row]) -> tuple[list[Row], lis
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:
-    return sorted(
-        rows, key=lambda row: [(len(cell or "") if (cell or "").isdigit() else 0, cell or "") for cell in row]
-    )
+    def place(cell: str | None) -> tuple[int, str]:
+        """The length comes first for a whole number, so that 9 is before 10."""
+        text = cell or ""
+        return len(text) if text.isdigit() else 0, text
+
+    return sorted(rows, key=lambda row: list(map(place, row)))
 
 
 def laid_out(header: Iterable[str], rows: Iterable[Row], *, is_cut: bool = False) -> str:
@@ -78,13 +81,7 @@ def laid_out(header: Iterable[str], rows: Iterable[Row], *, is_cut: bool = False
             text = json.dumps(cell, ensure_ascii=False)
         return f"{text[: _WIDEST_CELL - 3]}..." if is_cut and len(text) > _WIDEST_CELL else text
 
-    def width(text: str) -> int:
-        return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
-
-    lines = [list(header), *(list(map(shown, row)) for row in rows)]
-    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
-    padded = ([cell + " " * (most - width(cell)) for cell, most in zip(line, widths, strict=True)] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+    return terminal.table([list(header), *(list(map(shown, row)) for row in rows)])
 
 
 def side_by_side(header: Iterable[str], sides: dict[str, list[Row]], most: int) -> str:
@@ -95,6 +92,7 @@ def side_by_side(header: Iterable[str], sides: dict[str, list[Row]], most: int) 
 
 
 def _cell(value: Any, data_type: DataType) -> str | None:
+    """kit/macros/ci/compare_with_production.sql follows the same rule in SQL."""
     kind = data_type.kind
     if value is None:
         return None

@@ -16,10 +16,17 @@ from project_tools.tabular import MOST_SAMPLE_ROWS as MOST_ROWS
 from project_tools.tabular import file_bytes, read_table
 
 Say = Callable[[str], None]
+Sample = tuple[dict[str, DataType], Iterable[list[object]]]
+Fit = Callable[[TableId, SourceTable, Sample], Sample | None]
 
 
-def load_samples(project: Project, warehouse: Warehouse, say: Say) -> dict[TableId, SourceTable]:
-    """Gives every local source table. A wildcard table has an entry for each shard."""
+def load_samples(
+    project: Project, warehouse: Warehouse, say: Say, fit: Fit = lambda _id, _table, sample: sample
+) -> dict[TableId, SourceTable]:
+    """Gives every local source table. A wildcard table has an entry for each shard.
+
+    `fit` gives the columns and rows to store for a sample, or None to leave its table as it is.
+    """
     if not project.output("local"):
         raise ToolError(f"{project.root / 'profiles.yml'} has no target `local`. Add the template's to your profile.")
     found = SampleFiles(project)
@@ -42,7 +49,9 @@ def load_samples(project: Project, warehouse: Warehouse, say: Say) -> dict[Table
         ).hexdigest()
         # A table that dbt built has no fingerprint, and is not to be emptied.
         if stored.get(id, "") != fingerprint and (path or stored.get(id, "") is not None):
-            columns, rows = read_sample(table, path, say)
+            if not (sample := fit(id, table, read_sample(table, path, say))):
+                continue
+            columns, rows = sample
             if columns:
                 warehouse.replace_table(id, columns, rows, fingerprint)
             elif stored.get(id):
@@ -56,7 +65,7 @@ def table_id(table: SourceTable, context: Context) -> TableId:
     return TableId(project, dataset, name[:-1] + DEFAULT_SHARD if name.endswith("*") else name)
 
 
-def read_sample(table: SourceTable, path: Path | None, say: Say) -> tuple[dict[str, DataType], Iterable[list[object]]]:
+def read_sample(table: SourceTable, path: Path | None, say: Say) -> Sample:
     """The table's columns and rows. With no file, it has no rows."""
     # The team cannot add types to a package. Its models expect real types, or else no such column or table.
     declared = {name: text for name, text in table.column_types.items() if text or not table.package}

@@ -10,15 +10,25 @@ from pathlib import Path
 
 import click
 
-from project_tools.local.locks import STATE_FOLDER, sole_use
+from project_tools.local.locks import STATE_FOLDER, is_watched, sole_use
 from project_tools.local.runner.graph import Node
 from project_tools.local.samples import load_samples
+from project_tools.local.trials import Trials, has_trials
 from project_tools.local.warehouse import TableId, Warehouse
 from project_tools.project.files import Project
 
 _LAX = "Google's SQL analyzer rejected a statement. If you know that BigQuery accepts it, use `dbt-local --lax ...`."
+_AUDIT_CLASHES = ("Column name created_by is ambiguous", "Column name updated_by is ambiguous")
+_AUDIT_ADVICE = (
+    "If that model ends in dbt_audit, its CTE has its own created_by or updated_by, and dbt_audit adds both. "
+    "Rename the column in the CTE, or leave it out with `select * except (created_by, updated_by)`."
+)
 _MOST_NAMES = 10
 say = partial(click.echo, err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def data_folder(project: Project) -> Path:
@@ -29,8 +39,18 @@ def data_folder(project: Project) -> Path:
 def filled_warehouse(project: Project, now: datetime | None, is_lax: bool) -> Iterator[Warehouse]:
     with sole_use(project.root), Warehouse(data_folder(project), now, is_lax=is_lax) as warehouse:
         warehouse.warm_up()
+        if has_trials(data_folder(project)) and not is_watched(project.root):
+            undo_trials(project, warehouse)
         load_samples(project, warehouse, say)
         yield warehouse
+
+
+def undo_trials(project: Project, warehouse: Warehouse) -> None:
+    if names := Trials(warehouse, data_folder(project)).undo():
+        say(
+            f"\nThese tables are again as they were before your edits in `watch`: {', '.join(names)}\n"
+            "The next `dbt-local build` of them applies the edits."
+        )
 
 
 def reset(project: Project) -> None:
@@ -46,18 +66,19 @@ def tables_of(source: Node, stored: Iterable[TableId]) -> list[TableId]:
     return [id for id in stored if id[:2] == source.table[:2] and fnmatchcase(id.table, source.table[2])]
 
 
-def say_notices(warehouse: Warehouse, read: Iterable[Node], *, has_failed: bool) -> None:
+def say_notices(warehouse: Warehouse, read: Iterable[Node], *, has_failed: bool, knows_of_lax: bool = False) -> None:
     """`read` are the nodes that the run depended on. Each notice is given once."""
     backend = warehouse.backend
     if backend.doubts:
         reasons = "".join(f"\n  {node}: {reason:.150}" for node, reason in sorted(backend.doubts.items()))
         notice = "The emulator answered for these, and not Google's evaluator. Their values may differ on BigQuery:"
         say(f"\ndbt-local: {notice}{reasons}")
-    for advice in sorted(warehouse.advice or [_LAX] * backend.has_invalid) if has_failed else []:
-        say(f"\ndbt-local: {advice}")
+    if has_failed:
+        for advice in advice_after_failure(warehouse, knows_of_lax=knows_of_lax):
+            say(f"\ndbt-local: {advice}")
     backend.doubts.clear()
     warehouse.advice.clear()
-    backend.has_invalid = False
+    backend.invalid.clear()
 
     stored = warehouse.fingerprints()
 
@@ -66,6 +87,15 @@ def say_notices(warehouse: Warehouse, read: Iterable[Node], *, has_failed: bool)
 
     if empty := sorted(node.name for node in read if node.kind == "source" and is_empty(node)):
         say(f"\ndbt-local: {_untested(empty)}")
+
+
+def advice_after_failure(warehouse: Warehouse, *, knows_of_lax: bool = False) -> list[str]:
+    advice, invalid = sorted(warehouse.advice), warehouse.backend.invalid
+    if any(clash in message for message in invalid for clash in _AUDIT_CLASHES):
+        advice.append(_AUDIT_ADVICE)
+    if invalid and not advice and not knows_of_lax:
+        advice.append(_LAX)
+    return advice
 
 
 def _untested(tables: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Turns a cell of a sample into the one spelling of its value that the warehouse is given."""
+"""Turns a cell of a sample into the standard text that the warehouse is given, such as "2024/1/5" into "2024-01-05"."""
 
 import base64
 import json
@@ -93,7 +93,9 @@ def _clock(text: str) -> time:
     hour, minute, second, fraction, half = _matched(_CLOCK, text).groups()
     if half and int(hour) > 12:
         raise ValueError(text)
-    hours = int(hour) % 12 + 12 * (half == "PM") if half else int(hour)
+    hours = int(hour) % 12 if half else int(hour)
+    if half == "PM":
+        hours += 12
     return time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}{fraction or ''}")
 
 

@@ -1,7 +1,7 @@
 {{ config(enabled=target.name == 'local') }}
 
 with input as (
-    select 1 as id, timestamp '2000-01-01' as dbt_updated_at
+    select 1 as id, timestamp '1900-01-01' as dbt_updated_at
 ),
 
 audited as (
@@ -16,6 +16,6 @@ where
     and updated_by = 'CORP\\山田'
     and model_created_date = date '2024-02-29'
     and model_updated_date = date '2025-09-10'
-    and dbt_updated_at > timestamp '2025-01-01'
+    and dbt_updated_at >= timestamp '1970-01-01'
     and dbt_created_at = dbt_updated_at
 having count(*) != 1

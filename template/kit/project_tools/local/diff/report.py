@@ -37,13 +37,15 @@ def failures_text(outcome: Outcome) -> list[str]:
 def as_text(outcome: Outcome) -> str:
     if not outcome.compared:
         return f"No model is affected by the change since {outcome.base}."
-    parts = [
-        f"{name}: {_headline(found)}\n{indent(chr(10).join(_details(found)), '  ')}".rstrip()
-        for name, found in outcome.differences.items()
-    ]
+    parts = []
+    for name, found in outcome.differences.items():
+        details = [indent(detail, "  ") for detail in _details(found)]
+        parts.append("\n".join([f"{name}: {_headline(found)}", *details]))
     same = outcome.compared - len(outcome.differences) - len(outcome.failures)
-    failed = f", {len(outcome.failures)} not compared" * bool(outcome.failures)
-    total = f"Models that the change since {outcome.base} can affect: {len(parts)} different, {same} the same{failed}."
+    counts = f"{len(parts)} different, {same} the same"
+    if outcome.failures:
+        counts += f", {len(outcome.failures)} not compared"
+    total = f"Models that the change since {outcome.base} can affect: {counts}."
     return "\n\n".join([*parts, *failures_text(outcome), total])
 
 

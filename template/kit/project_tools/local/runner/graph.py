@@ -6,11 +6,20 @@ from collections.abc import Callable, Iterable, Mapping
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from project_tools.errors import ToolError
+
 TESTS = ("test", "unit_test")
 
 
+class DbtFailed(ToolError):
+    """dbt could not read the project, or could not start on its nodes."""
+
+
 class Node(NamedTuple):
-    """`kind` is dbt's resource type. `keys` are the sets of columns that are said to identify a row, best first."""
+    """`kind` is dbt's resource type. `keys` are the sets of columns that are said to identify a row, best first.
+
+    `subject` is the node in whose YAML a generic test is declared.
+    """
 
     name: str
     kind: str
@@ -20,6 +29,7 @@ class Node(NamedTuple):
     materialized: str
     may_refresh: bool
     keys: list[list[str]]
+    subject: str | None
 
     @property
     def has_rows(self) -> bool:
@@ -31,13 +41,17 @@ class Node(NamedTuple):
 
 
 class Result(NamedTuple):
-    """`sql` is the last statement of a node that failed, or the select of an ephemeral model."""
+    """`sql` is the last statement of a node that failed, or the select of an ephemeral model.
+
+    `is_refusal` says that a macro failed the node on purpose, as the snapshots' guard does.
+    """
 
     status: str
     message: str = ""
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     sql: str = ""
+    is_refusal: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -49,11 +63,12 @@ class Result(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """All by unique_id. A node's entry in `code` changes with its SQL, its settings and its macros."""
+    """All by unique_id. `code` has the digests of fingerprints.py, and `unmatched` the selectors that match nothing."""
 
     nodes: dict[str, Node]
     code: dict[str, str]
     selected: set[str]
+    unmatched: tuple[str, ...] = ()
 
     def upstream(self, ids: Iterable[str]) -> set[str]:
         return reached(ids, lambda id: self.nodes[id].parents)

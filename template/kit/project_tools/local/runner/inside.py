@@ -1,7 +1,8 @@
-"""What runs in dbt's process. This file, manifest.py and speed.py hold every reach into dbt's insides."""
+"""What runs in dbt's process. Only this folder reaches into dbt's Python."""
 
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -10,15 +11,15 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any
 
-from dbt.adapters.factory import get_adapter_package_names
 from dbt.cli.main import cli, dbtRunner
 
-from project_tools.local.runner.graph import Graph, Node, Result
-from project_tools.local.runner.manifest import code_of, members, nodes_of, put_seeds_before_their_readers
-from project_tools.local.runner.process import DbtFailed
+from project_tools.local.runner.fingerprints import fingerprints_of
+from project_tools.local.runner.graph import DbtFailed, Graph, Node, Result
+from project_tools.local.runner.manifest import members, nodes_of, put_seeds_before_their_readers
 
 _CHOSEN = "dbt_local_chosen"
 _QUIET = ["--log-level", "none", "--log-level-file", "none", "--no-write-json", "--no-use-colors"]
+_ON_PURPOSE = re.compile(r"(?m), in raise_(compiler_error|database_error|fail_fast_error)$")
 _READING = ("build", "retry", "run", "show", "snapshot", "test")
 
 
@@ -38,7 +39,7 @@ class Dbt:
 
         state: dict[str, Any] = {"callbacks": [note]}
         sys.argv, exit_code = ["dbt", *arguments], 0
-        # multiprocessing took both away, and dbt may prompt.
+        # This process ignores Ctrl-C and has no standard input. A command of dbt's needs both, because it may prompt.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.stdin = sys.__stdin__ and os.fdopen(0, encoding="utf-8", closefd=False)
         try:
@@ -51,23 +52,28 @@ class Dbt:
         graph = Graph(nodes := nodes_of(state["manifest"]), {}, set())
         return exit_code, [nodes[id] for id in graph.upstream(ran & nodes.keys()) if nodes[id].kind == "source"]
 
-    def parse(self, options: list[str], selection: list[str]) -> Graph:
+    def parse(self, options: list[str], selection: list[str], with_code: bool) -> Graph:
         self._parsed = None
         manifest = self._manifest(options)
-        nodes = nodes_of(manifest)
-        selected = set(nodes)
+        nodes, code = nodes_of(manifest), fingerprints_of(manifest) if with_code else {}
+        selected, unmatched = set(nodes), []
+
+        def note(event: Any) -> None:
+            if event.info.name == "NoNodesForSelectionCriteria":
+                unmatched.append(event.data.spec_raw)
+
         if selection:
-            listed = _invoke(["ls", *selection, *options, "--output", "json", "--output-keys", "unique_id"], manifest)
-            selected &= {json.loads(line)["unique_id"] for line in listed}
+            arguments = ["ls", *selection, *options, "--output", "json", "--output-keys", "unique_id"]
+            selected &= {json.loads(line)["unique_id"] for line in _invoke(arguments, manifest, note)}
         self._parsed = options, manifest
-        return Graph(nodes, code_of(manifest, get_adapter_package_names("bigquery")), selected)
+        return Graph(nodes, code, selected, tuple(unmatched))
 
     def build(self, options: list[str], ids: set[str]) -> dict[str, Result]:
         # A build leaves its marks on a manifest, so each serves only one.
         parsed, self._parsed = self._parsed, None
         manifest = parsed[1] if parsed and parsed[0] == options else self._manifest(options)
         every = members(manifest)
-        # A tag, because dbt would search all nodes once for each name.
+        # The nodes are selected by a tag. Given their names, dbt would search all nodes once for each name.
         for node in (every[id] for id in ids & every.keys()):
             holder = node.config if node.resource_type == "unit_test" else node
             holder.tags = [*node.tags, _CHOSEN]
@@ -92,6 +98,7 @@ class _Recorder:
         self.results: dict[str, Result] = {}
         self._nodes, self._send, self._lock = nodes, send, threading.Lock()
         self._said: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self._refused: set[str] = set()
 
     def note(self, event: Any) -> None:
         name, level = event.info.name, event.info.level
@@ -101,6 +108,10 @@ class _Recorder:
             self._said[id, "sql"] = [event.data.sql]
         elif name == "JinjaLogInfo":
             self._said[id, "notes"].append(event.info.msg)
+        elif name == "CatchableExceptionOnRun":
+            # Only the traceback tells `exceptions.raise_compiler_error` from a mistake in the Jinja.
+            if _ON_PURPOSE.search(event.data.exc_info):
+                self._refused.add(id)
         elif level == "warn" and not name.startswith("Log"):
             self._said[id, "warnings"].append(event.info.msg)
         elif name == "NodeFinished":
@@ -110,9 +121,12 @@ class _Recorder:
                 sql = (self._nodes[id].compiled_code or "",)
             elif ended.status != "error":
                 sql = ()
-            warnings += (ended.message,) * (ended.status == "warn")
+            if ended.status == "warn":
+                warnings += (ended.message,)
             with self._lock:
-                self.results[id] = Result(ended.status, ended.message, warnings, notes, "".join(sql))
+                self.results[id] = Result(
+                    ended.status, ended.message, warnings, notes, "".join(sql), id in self._refused
+                )
                 self._send("finished", (id, self.results[id]))
 
 

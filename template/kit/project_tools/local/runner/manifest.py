@@ -1,15 +1,9 @@
 """Reads the graph from dbt's manifest."""
 
-import json
-import re
 from collections import defaultdict
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from project_tools.local.runner.graph import Node, digest, reached
-
-_SETTINGS_FILES = ("dbt_project.yml", "profiles.yml", "vars.yml")
+from project_tools.local.runner.graph import Node
 
 
 def members(manifest: Any) -> dict[str, Any]:
@@ -38,53 +32,45 @@ def nodes_of(manifest: Any) -> dict[str, Node]:
     def described(id: str, node: Any) -> Node:
         kind, materialized = str(node.resource_type), node.config.get("materialized") or ""
         has_table = kind in ("model", "seed", "snapshot", "source") and materialized != "ephemeral"
-        version = getattr(node, "version", None) if kind == "model" else None
-        keys = [*_declared_keys(node), *sorted(tested[id], key=str)] if kind in ("model", "snapshot") else []
+        keys = (
+            [*_declared_keys(node), *sorted(filter(None, tested[id]), key=_in_lower_case)]
+            if kind in ("model", "snapshot")
+            else []
+        )
         return Node(
-            name=f"{node.source_name}.{node.name}" if kind == "source" else node.name + f".v{version}" * bool(version),
+            name=_name(node),
             kind=kind,
             path=node.original_file_path if node.package_name == manifest.metadata.project_name else "",
             parents=tuple(sorted(parent for parent in node.depends_on_nodes if parent in every)),
             table=(node.database, node.schema, node.identifier) if has_table else None,
             materialized=materialized,
             may_refresh=materialized == "incremental" and node.config.full_refresh is not False,
-            keys=[[str(name).strip("` ").lower() for name in key] for key in keys if key],
+            keys=[_in_lower_case(key) for key in keys if key],
+            subject=_subject(node, every) if kind == "test" else None,
         )
 
     return {id: described(id, node) for id, node in every.items()}
 
 
-def code_of(manifest: Any, built_in_packages: list[str]) -> dict[str, str]:
-    """dbt records only the macros that ran while it parsed. So any word that names one counts, which errs safely."""
-    built_in, own = set(), defaultdict(list)
-    for _, macro in sorted(manifest.macros.items()):
-        for name in {macro.name.removeprefix("test_"), macro.name.rpartition("__")[2]}:
-            if macro.package_name in built_in_packages:
-                built_in.add(name)
-            else:
-                own[name].append(macro.macro_sql)
+def _in_lower_case(key: list[str]) -> list[str]:
+    return [str(name).strip("` ").lower() for name in key]
 
-    def named_in(text: str) -> set[str]:
-        return {word for word in re.findall(r"\w+", text) if word in own}
 
-    calls = cache(lambda name: named_in(" ".join(own[name])))
-    with_its_calls = cache(lambda name: digest([own[called] for called in sorted(reached([name], calls))]))
-    # dbt calls these itself, for any node.
-    overrides = sorted(name for name in own if name in built_in or name.startswith("materialization_"))
-    settings = [path.read_text(encoding="utf-8") for path in map(Path, _SETTINGS_FILES) if path.exists()]
-    shared = digest(settings, list(map(with_its_calls, overrides)))
+def _name(node: Any) -> str:
+    if node.resource_type == "source":
+        return f"{node.source_name}.{node.name}"
+    if node.resource_type == "model" and node.version:
+        return f"{node.name}.v{node.version}"
+    return str(node.name)
 
-    def code(node: Any) -> str:
-        columns = [(c.name, c.data_type, c.description, c.constraints) for c in getattr(node, "columns", {}).values()]
-        test = getattr(node, "test_metadata", None)
-        checksum = node.checksum if node.resource_type in ("seed", "unit_test") else ""
-        facts = [getattr(node, name, "") for name in ("relation_name", "description", "constraints")]
-        config = json.dumps([node.config.to_dict(), test and test.to_dict()], sort_keys=True, default=str)
-        # An escaped line end would join the word after it.
-        text = getattr(node, "raw_code", "") + re.sub(r"\\[nt]", " ", config)
-        return digest(shared, text, checksum, facts, columns, list(map(with_its_calls, sorted(named_in(text)))))
 
-    return {id: code(node) for id, node in members(manifest).items()}
+def _subject(test: Any, every: dict[str, Any]) -> str | None:
+    if attached := getattr(test, "attached_node", None):
+        return str(attached)
+    # dbt attaches no test to a source. It hands the source to the test as the argument `model`.
+    argument = test.test_metadata.kwargs.get("model", "") if getattr(test, "test_metadata", None) else ""
+    sources = [every[id] for id in test.depends_on_nodes if id.startswith("source.")]
+    return next((s.unique_id for s in sources if f"source('{s.source_name}', '{s.name}')" in argument), None)
 
 
 def _declared_keys(node: Any) -> list[list[str]]:

@@ -13,12 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from project_tools.errors import ToolError
-from project_tools.local.runner.graph import Graph, Node, Result
-
-
-class DbtFailed(ToolError):
-    """dbt could not read the project, or could not start on its nodes."""
+from project_tools.local.runner.graph import DbtFailed, Graph, Node, Result
 
 
 def environment(root: Path, endpoint: str = "", now: datetime | None = None) -> dict[str, str]:
@@ -71,9 +66,11 @@ class DbtProcess:
         self._process.join()
         return answer
 
-    def parse(self, selection: Sequence[str] = (), vars: Mapping[str, object] | None = None) -> Graph:
+    def parse(
+        self, selection: Sequence[str] = (), vars: Mapping[str, object] | None = None, *, with_code: bool = False
+    ) -> Graph:
         """`selection` is dbt's options that choose nodes."""
-        graph: Graph = self._ask("parse", _vars_option(vars), list(selection))
+        graph: Graph = self._ask("parse", _vars_option(vars), list(selection), with_code)
         return graph
 
     def build(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from project_tools.local.arguments import misspelt
 from project_tools.local.rows import read
 from project_tools.local.runner.graph import Graph, Node
 from project_tools.local.scenario.reading import Item, Scenario, Step
@@ -67,18 +68,33 @@ def _plan(root: Path, scenario: Scenario, step: Step, parse: Parse, warehouse: W
     warns, fails = set(map(runnable, step.warns)), set(map(runnable, step.fails))
 
     if scenario.select:
-        chosen = parse([name.text() for name in scenario.select], step.vars).selected
-        if not chosen:
-            scenario.select[0].refuse("`select` matches nothing. Check its spelling.")
+        listed = parse([name.text() for name in scenario.select], step.vars)
+        for selector in scenario.select:
+            if words := misspelt([selector.text()], listed):
+                selector.refuse(f"{words[0]!r} in `select` matches nothing. Check its spelling.")
+        if not (chosen := listed.selected):
+            scenario.select[0].refuse("`select` matches nothing that runs locally.")
     else:
         chosen = graph.downstream(source(name) for each in scenario.steps for name, _ in each.given) & graph.selected
     named = {runnable(name) for each in scenario.steps for name in [*each.warns, *each.fails]}
     named |= {model(name) for each in scenario.steps for name, _ in each.expect}
     needed = graph.upstream({id for id in chosen if nodes[id].has_rows or nodes[id].kind == "source"} | named)
-    tests = {id for id in graph.selected if nodes[id].kind == "test" and set() < set(nodes[id].parents) <= needed}
-    built = {id for id in needed | tests if nodes[id].kind != "source"}
+    built = {id for id in _with_their_tests(graph, needed) if nodes[id].kind != "source"}
     refreshed = {id for id in built if nodes[id].materialized == "incremental"}
     return Plan(step, graph, given, built, expect, warns, fails, refreshed - set(map(incremental, scenario.keeps_more)))
+
+
+def _with_their_tests(graph: Graph, needed: set[str]) -> set[str]:
+    """These nodes, their data tests, and whatever else those tests read, such as the seed in a `relationships` test."""
+    tests = {id: graph.nodes[id] for id in graph.selected if graph.nodes[id].kind == "test"}
+    while True:
+        # A singular test has no subject, and belongs to each node that it reads.
+        theirs = {
+            id for id, test in tests.items() if needed.intersection([test.subject] if test.subject else test.parents)
+        }
+        if theirs <= needed:
+            return needed
+        needed = graph.upstream(needed | theirs)
 
 
 def _given(root: Path, source: Node, name: Item, rows: Item, warehouse: Warehouse) -> Given:

@@ -21,7 +21,7 @@ from project_tools.local.samples import load_samples
 from project_tools.local.scenario.planning import Plan, plans_of
 from project_tools.local.scenario.reading import Item, read_scenario, scenario_files
 from project_tools.local.scenario.tables import written_rows
-from project_tools.local.session import say, say_notices, tables_of
+from project_tools.local.session import counted, say, say_notices, tables_of
 from project_tools.local.warehouse import TableId, Warehouse
 from project_tools.local.warehouse.errors import Rejected
 from project_tools.project.files import Project
@@ -41,7 +41,7 @@ def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bo
 
     def parse(selectors: list[str], vars: Mapping[str, Any]) -> Graph:
         if (key := json.dumps([selectors, vars])) not in graphs:
-            # Not the default selector: a scenario says itself what it builds.
+            # Every node is named, or else dbt would apply the project's default selector.
             chosen = [word for selector in selectors or ["fqn:*", "source:*"] for word in ("--select", selector)]
             options = for_local(["ls", *chosen], project)[1:]
             graphs[key] = dbt.parse(options if selectors or options != chosen else [], vars)
@@ -52,7 +52,7 @@ def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bo
         for number, scenario in enumerate(scenarios):
             stack.close()
             warehouse = stack.enter_context(Warehouse(Path(scratch, str(number)), is_lax=is_lax))
-            # It ends first, so that nothing writes to the folder while that is deleted.
+            # After an error or Ctrl-C, dbt is stopped first. Or else it would write to a folder that is being deleted.
             stack.push(lambda kind, *_: dbt.stop() if kind else None)
             warehouse.warm_up()
             load_samples(project, warehouse, say if number == 0 else lambda _: None)
@@ -61,9 +61,11 @@ def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bo
                 plans = [plans_of(root, each, parse, warehouse) for each in scenarios]
             problem = _Stage(root, dbt, warehouse, settings).play(plans[number])
             name, steps = scenario.path.relative_to(root).as_posix(), len(scenario.steps)
-            failed += bool(problem)
-            click.secho(f"FAIL {name}" if problem else f"PASS {name}", fg="red" if problem else "green", nl=False)
-            click.echo(problem or f" ({steps} step{'s' * (steps != 1)})")
+            if problem:
+                failed += 1
+                click.echo(click.style(f"FAIL {name}", fg="red") + problem)
+            else:
+                click.echo(click.style(f"PASS {name}", fg="green") + f" ({counted(steps, 'step')})")
     click.echo(f"{len(scenarios) - failed} passed, {failed} failed.")
     return not failed
 
@@ -81,11 +83,13 @@ class _Stage:
         for number, plan in enumerate(plans, start=1):
             results = self._build(plan)
             place = f":{plan.step.item.line}, step {number} ({plan.step.now_text})"
-            problems = [*self._wrong_outcomes(plan, results)] or [*self._wrong_rows(plan, results)]
+            problems = list(self._wrong_outcomes(plan, results))
+            if not problems:
+                problems = list(self._wrong_rows(plan, results))
             if not problems and plan is plans[-1]:
                 place, problems = ", after the last step", [*self._unlike_their_full_refresh(plan, results)]
             if problems:
-                problem = f"{place}\n{indent(chr(10).join(problems), '  ')}"
+                problem = place + "\n" + indent("\n".join(problems), "  ")
                 break
         given = {table for each in plans for given in each.given for table in given.tables}
         read_nodes = [plan.graph.nodes[id] for id in plan.graph.upstream(plan.built)]
@@ -95,6 +99,7 @@ class _Stage:
 
     def _build(self, plan: Plan) -> dict[str, Result]:
         self.warehouse.backend.now = plan.step.now
+        self.warehouse.backend.bad_rows.clear()
         for (first, *others), columns, cells in plan.given:
             self.warehouse.replace_table(first, columns, cells, "given")
             for shard in others:
@@ -107,6 +112,9 @@ class _Stage:
         for id, result in results.items():
             if result.has_failed and id not in plan.fails:
                 yield failure_text(self.root, nodes.get(id), result)
+            elif result.has_failed and not self._is_caused_by_rows(result):
+                cause = failure_text(self.root, nodes[id], result)
+                yield f"{cause}\nThat is an error in its SQL, so it is not the failure that `fails` expects."
             if result.warnings and id not in plan.warns and not (result.has_failed and id in plan.fails):
                 name, warnings = nodes[id].name if id in nodes else "A hook", "\n".join(result.warnings)
                 yield f"{name} warned, and `warns` does not list it\n{indent(warnings, '  ')}"
@@ -117,6 +125,13 @@ class _Stage:
                 yield f"{nodes[id].name} must fail, but {did}."
             if id in plan.warns and not result.warnings:
                 yield f"{nodes[id].name} must warn, but {did}."
+
+    def _is_caused_by_rows(self, result: Result) -> bool:
+        """A test found rows, a macro refused the run, or a valid statement failed on a value."""
+        if result.status == "fail" or result.is_refusal:
+            return True
+        message = " ".join(result.message.split())
+        return any(" ".join(error.split()) in message for error in self.warehouse.backend.bad_rows)
 
     def _wrong_rows(self, plan: Plan, results: dict[str, Result]) -> Iterator[str]:
         for id, rows in plan.expect:

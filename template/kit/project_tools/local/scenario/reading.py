@@ -69,8 +69,9 @@ class Item:
 
     def settings(self, *known: str) -> dict[str, "Item"]:
         pairs = self.pairs(f"{known[0]}: ...")
-        for key in (key for key, _ in pairs if key.text() not in known):
-            key.refuse_unknown("key that may stand here", known)
+        for key, _ in pairs:
+            if key.text() not in known:
+                key.refuse_unknown("key that may stand here", known)
         return {key.text(): value for key, value in pairs}
 
     def value(self, *, as_json: bool = False) -> Any:
@@ -118,9 +119,9 @@ def scenario_files(root: Path, names: Sequence[str]) -> list[Path]:
         return [as_typed(form.as_posix()) for form in (short.with_suffix(""), short, "scenarios" / short)]
 
     wanted = [as_typed(Path(name).as_posix()) for name in names]
-    for name in set(wanted).difference(*map(spellings, paths)):
+    if unknown := set(wanted).difference(*map(spellings, paths)):
         known = ", ".join(spellings(path)[0] for path in paths) or "none"
-        raise ToolError(f"There is no scenario {name!r} in {folder}. It has: {known}")
+        raise ToolError(f"There is no scenario {min(unknown)!r} in {folder}. It has: {known}")
     return [path for path in paths if not names or set(wanted) & set(spellings(path))]
 
 

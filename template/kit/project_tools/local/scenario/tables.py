@@ -60,8 +60,8 @@ def _file(root: Path, name: Item) -> Path:
 
 def _from_file(path: Path, table: str, columns: Columns) -> list[dict[str, object]]:
     header, rows, delimiter, _ = read_table(path, columns, MOST_SAMPLE_ROWS)
-    for name in (name for name in header if name not in columns):
-        raise FileError(path, f"{name!r} is no column of {table}. Use one of: {', '.join(columns)}")
+    if unknown := [name for name in header if name not in columns]:
+        raise FileError(path, f"{unknown[0]!r} is no column of {table}. Use one of: {', '.join(columns)}")
 
     def row(number: int, cells: list[str]) -> dict[str, object]:
         def refuse(problem: str) -> NoReturn:

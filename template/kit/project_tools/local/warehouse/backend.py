@@ -17,10 +17,10 @@ from project_tools.errors import ToolError
 from project_tools.local.warehouse import changes, definitions, scripts, seeds
 from project_tools.local.warehouse.api import Outcome
 from project_tools.local.warehouse.emulator import Emulator
-from project_tools.local.warehouse.errors import AlreadyExists, Invalid, Rejected, Unsupported
+from project_tools.local.warehouse.errors import AlreadyExists, BadRows, Invalid, Rejected, Unsupported
 from project_tools.local.warehouse.googlesql import Service
 from project_tools.local.warehouse.queries import Request
-from project_tools.local.warehouse.reference import Google, Names
+from project_tools.local.warehouse.reference import GoogleSql, Names
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import PSEUDO_COLUMNS, Rows, Table, TableId
 from project_tools.local.warehouse.turns import Turns
@@ -30,27 +30,31 @@ FAULT = "A bug in dbt-local"
 
 
 class Backend:
-    """`doubts` holds, for each node that Google's code did not answer, the first reason."""
+    """`doubts` holds, for each node that Google's code did not answer, the first reason.
+
+    `invalid` holds the messages of Google's analyzer, and `bad_rows` those of valid statements that failed on rows.
+    """
 
     def __init__(self, emulator: Emulator, service: Service, now: datetime | None, is_lax: bool) -> None:
         self._emulator, self._turns = emulator, Turns()
-        self._google = Google(service, self._turns)
+        self._google_sql = GoogleSql(service, self._turns)
         self.now, self.is_lax = now, is_lax
         self.doubts: dict[str, str] = {}
-        self.has_invalid = False
+        self.invalid: set[str] = set()
+        self.bad_rows: set[str] = set()
         self.seed_copies: list[TableId] = []
 
     def warm_up(self) -> None:
         with self._request("", "") as request:
-            request.google.analyze("select 1", Names({}, {}, {}))
+            request.google_sql.analyze("select 1", Names({}, {}, {}))
 
     def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]:
         node = re.search(r'"node_id": "\w+\.\w+\.([^"]+?)(\.[0-9a-f]{10})?"', sql)
         with self._request(node[1] if node else " ".join(sql.split())[:60], project, dataset) as request:
             statements, outcomes = self._parse(request, sql), []
-            # Before any has run, so that a script is not left half done.
-            for statement in (statement for statement in statements if statement.kind not in _RUNNERS):
-                raise Unsupported(f"the statement {' '.join(str(statement).split()):.60}")
+            # All statements are checked before the first runs, so that a script is not left half done.
+            if unknown := [statement for statement in statements if statement.kind not in _RUNNERS]:
+                raise Unsupported(f"the statement {' '.join(str(unknown[0]).split()):.60}")
             scripts.check_script(statements)
             for statement in statements:
                 request.next_statement()
@@ -60,9 +64,10 @@ class Backend:
     def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None:
         with self._request(id.table, id.project) as request:
             seed = seeds.load(request, request.target(id), settings, data)
-            for copy in (copy for copy in self.seed_copies if copy.table == id.table and copy != id):
-                self._emulator.create_dataset(copy.project, copy.dataset)
-                definitions.save(request, copy, seed.resource, [seed.rows])
+            for copy in self.seed_copies:
+                if copy.table == id.table and copy != id:
+                    self._emulator.create_dataset(copy.project, copy.dataset)
+                    definitions.save(request, copy, seed.resource, [seed.rows])
 
     def copy(self, sources: list[TableId], destination: TableId, disposition: str) -> None:
         with self._request(destination.table, destination.project) as request:
@@ -98,13 +103,16 @@ class Backend:
     def _request(self, node: str, project: str, dataset: str | None = None) -> Iterator[Request]:
         with self._turns.taken():
             now = self.now or datetime.now(UTC)
-            request = Request(self._emulator, self._google, self._turns, now, self.is_lax, project, dataset)
+            request = Request(self._emulator, self._google_sql, self._turns, now, self.is_lax, project, dataset)
             try:
                 yield request
             except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
                 raise Rejected(f"The local warehouse cannot write its files. Is the disk full? {error}") from error
-            except Invalid:
-                self.has_invalid = True
+            except Invalid as error:
+                self.invalid.add(str(error))
+                raise
+            except BadRows as error:
+                self.bad_rows.add(str(error))
                 raise
             except (Unsupported, duckdb.OutOfMemoryException) as error:
                 raise Rejected(f"{LIMIT}: {error}") from error
@@ -121,11 +129,11 @@ class Backend:
 
     def _parse(self, request: Request, sql: str) -> list[Node]:
         try:
-            statements = self._google.parse(sql)
+            statements = self._google_sql.parse(sql)
         except Rejected:
             if not self.is_lax:
                 raise
-            statements = self._google.parse(_with_hidden_queries(request, sql))
+            statements = self._google_sql.parse(_with_hidden_queries(request, sql))
         if not statements:
             raise Rejected("Syntax error: Unexpected end of script")
         return statements

@@ -6,12 +6,17 @@ from typing import NamedTuple
 from project_tools.data_types import DataType
 from project_tools.local.warehouse.api import Outcome
 from project_tools.local.warehouse.definitions import save
-from project_tools.local.warehouse.errors import Rejected, Unsupported
+from project_tools.local.warehouse.errors import BadRows, Rejected, Unsupported
 from project_tools.local.warehouse.queries import Request
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import PSEUDO_COLUMNS, Columns, Rows, Table, cast, quoted
 
-_ROW, _SOURCE_ROW, _INT64 = "dbt_local_row", "dbt_local_source_row", DataType("int64")
+# BigQuery lets no table's column start with _colidentifier, so these names cannot clash with one.
+_ROW = "_colidentifier_row"
+_SOURCE_ROW = "_colidentifier_source_row"
+_MATCH = "_colidentifier_match"
+_IS_KEPT = "_colidentifier_is_kept"
+_INT64 = DataType("int64")
 
 
 class _Action(NamedTuple):
@@ -79,8 +84,8 @@ def merge(request: Request, statement: Node) -> Outcome:
     def unmatched(side: str, row: str) -> str:
         if str(statement.merge_condition).lower() == "false":
             return f"from {side} where true"
-        matched = f"(select distinct {row} as dbt_local_match from {pairs}) as dbt_local_matches"
-        return f"from {side} left join {matched} on {row} = dbt_local_match where dbt_local_match is null"
+        matched = f"(select distinct {row} as {_MATCH} from {pairs}) as _colidentifier_matches"
+        return f"from {side} left join {matched} on {row} = {_MATCH} where {_MATCH} is null"
 
     rows = {
         "MATCHED": f"from {pairs} where true",
@@ -115,17 +120,17 @@ def _apply(request: Request, table: Table, numbered: Table, alias: str, actions:
         row = _ROW if action.is_on_stored_row else "cast(null as int64)"
         return f"(select {row}, {action.values is not None}, {', '.join(cells)} {action.rows}\n)"
 
-    columns: Columns = {_ROW: _INT64, "dbt_local_is_kept": DataType("bool"), **table.columns}
+    columns: Columns = {_ROW: _INT64, _IS_KEPT: DataType("bool"), **table.columns}
     tables = request.emulator.tables
     rows = request.rows(" union all ".join(map(select, actions)), lambda: columns, is_written=True)
     changed = quoted(*tables.scratch(Rows(columns, rows.select)).id)
     counts = f"select count({_ROW}), count(distinct {_ROW}), count(*) from {changed}"
     [(touches, touched, total)] = tables.connection.execute(counts).fetchall()
     if touches > touched and any(action.is_on_stored_row and action.values for action in actions):
-        raise Rejected("UPDATE/MERGE must match at most one source row for each target row")
+        raise BadRows("UPDATE/MERGE must match at most one source row for each target row")
     if total:
         untouched = f"select * exclude ({_ROW}) from {quoted(*numbered.id)} anti join {changed} using ({_ROW})"
-        written = f"select * exclude ({_ROW}, dbt_local_is_kept) from {changed} where dbt_local_is_kept"
+        written = f"select * exclude ({_ROW}, {_IS_KEPT}) from {changed} where {_IS_KEPT}"
         save(request, table.id, table.resource, [Rows({}, untouched), Rows({}, written)])
     return int(total - touches + touched)
 
@@ -146,8 +151,9 @@ def _numbered(request: Request, rows: Rows, name: str) -> Table:
 def _assignments(items: Node | None, alias: str) -> dict[str, str] | None:
     values = {}
     for item in items.update_items if items else []:
-        path = item.set_value.path.parts if item.set_value and item.set_value.path.names else ()
-        if not path or path[:-1] and [f"`{part}`".lower() for part in path[:-1]] != [alias.lower()]:
+        path: Sequence[str] = item.set_value.path.parts if item.set_value and item.set_value.path.names else ()
+        is_after_alias = len(path) == 2 and f"`{path[0]}`".lower() == alias.lower()
+        if len(path) != 1 and not is_after_alias:
             raise Unsupported(f"SET of a part of a column: {item}")
         values[path[-1].lower()] = str(item.set_value.value)
     return values or None
@@ -166,7 +172,9 @@ def _column(table: Table, name: str) -> DataType:
 
 
 def _alias(owner: Node, path: Node | None) -> str:
-    return f"`{owner.alias.identifier.id_string if owner.alias else path.parts[-1] if path else 'dbt_local_source'}`"
+    if owner.alias:
+        return f"`{owner.alias.identifier.id_string}`"
+    return f"`{path.parts[-1]}`" if path else "`dbt_local_source`"
 
 
 def _name(table: Table) -> str:

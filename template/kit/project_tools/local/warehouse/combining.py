@@ -13,8 +13,8 @@ def wildcard(tables: Tables, id: TableId) -> Rows:
     shards = [table for table in tables.within(*id[:2]) if table.id.table.startswith(prefix)]
     if not shards:
         raise NotFound(f"Not found: Table {id} does not match any table.")
-    for view in (table for table in shards if table.is_view):
-        raise Rejected(f"Views cannot be queried through prefix. First view {view.id}.")
+    if views := [table for table in shards if table.is_view]:
+        raise Rejected(f"Views cannot be queried through prefix. First view {views[0].id}.")
     columns = max(reversed(shards), key=lambda table: int(table.resource.get("creationTime", 0))).columns
     selects = (
         f"select *, {literal(table.id.table.removeprefix(prefix))} from ({_by_name(table, columns)})"
@@ -27,8 +27,8 @@ def copied(source: Table, partition: str, target: Table) -> Rows:
     """The source's rows in the target's columns: all of them, or one partition's."""
     if source.is_view or target.is_view:
         raise Rejected(f"{source.id} cannot be copied to {target.id}, because one of them is a view.")
-    for name in set(map(str.lower, source.columns)) - set(map(str.lower, target.columns)):
-        raise Rejected(f"Provided Schema does not match Table {target.id}. Cannot add fields (field: {name})")
+    if new := set(map(str.lower, source.columns)) - set(map(str.lower, target.columns)):
+        raise Rejected(f"Provided Schema does not match Table {target.id}. Cannot add fields (field: {min(new)})")
     if partition and source.partitioning != target.partitioning:
         raise Rejected(f"{source.id} and {target.id} have different partitioning specs.")
     return Rows({}, _by_name(source, target.columns, is_in(source, partition)))

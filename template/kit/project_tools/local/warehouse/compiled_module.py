@@ -1,21 +1,16 @@
 """Compiles Google's WebAssembly module for this machine, once for all of a user's projects."""
 
 import platform
-import sys
-import threading
-import time
-from collections.abc import Callable
-from concurrent.futures import Future, wait
 from importlib.metadata import version
 from pathlib import Path
 
-import click
 import filelock
 import platformdirs
 import wasmtime
 
 from project_tools.errors import ToolError
 from project_tools.local.warehouse.googlesql import MODULE, new_engine
+from project_tools.terminal import with_progress
 
 
 def compiled_module() -> Path:
@@ -32,7 +27,7 @@ def compiled_module() -> Path:
 
     if not _is_usable(path):
         try:
-            _with_progress("Compiling Google's SQL engine. This takes about a minute, once", compile_once)
+            with_progress("Compiling Google's SQL engine. This takes about a minute, once", compile_once)
         except OSError as error:
             raise ToolError(f"Cannot write to {folder}: {error.strerror}. It needs 100 MB of free space.") from error
     return path
@@ -44,22 +39,3 @@ def _is_usable(path: Path) -> bool:
     except wasmtime.WasmtimeError:  # Absent, cut short, or from another kind of processor.
         return False
     return True
-
-
-def _with_progress(label: str, work: Callable[[], None]) -> None:
-    done, started = Future[None](), time.monotonic()
-
-    def run() -> None:
-        try:
-            work()
-            done.set_result(None)
-        except Exception as error:
-            done.set_exception(error)
-
-    # A daemon, so that Ctrl-C need not wait for it.
-    threading.Thread(target=run, daemon=True).start()
-    click.echo(f"{label}.", nl=False, err=True)
-    while not wait([done], timeout=1).done:
-        click.echo(f"\r{label}: {time.monotonic() - started:.0f} s" if sys.stderr.isatty() else ".", nl=False, err=True)
-    click.echo(err=True)
-    done.result()

@@ -64,7 +64,9 @@ def create(request: Request, statement: Node) -> Outcome:
     if is_view or elements or not statement.query:
         check()
 
-    kind = "CREATE_VIEW" if is_view else "CREATE_TABLE_AS_SELECT" if statement.query else "CREATE_TABLE"
+    kind = "CREATE_TABLE"
+    if statement.query:
+        kind = "CREATE_VIEW" if is_view else "CREATE_TABLE_AS_SELECT"
     if (old := request.emulator.tables.get(id)) and statement.is_if_not_exists:
         return Outcome(kind, id)
     if old and not statement.is_or_replace:
@@ -72,14 +74,16 @@ def create(request: Request, statement: Node) -> Outcome:
     if old and old.is_view != is_view:
         raise Rejected(f"{id} is not allowed for this operation because it is currently a {old.resource['type']}.")
 
-    # Before the original is read: other requests go on while the options are worked out.
+    # Other requests run while the options are worked out. If the original were read first, one could replace it.
     options = layout.options(request, statement.options_list)
     resource, parts = new_resource({}), list[Rows]()
     if model:
         original = request.table(model.parts)
         if original.is_view and source:
             raise Rejected(f"{original.id} is a view, which cannot be cloned or copied.")
-        resource, parts = _like(original), [original.rows] * bool(source)
+        resource = _like(original)
+        if source:
+            parts = [original.rows]
     if statement.query:
         sql = request.whole_sql(str(statement.query))
         if is_view:

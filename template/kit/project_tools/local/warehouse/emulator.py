@@ -21,7 +21,7 @@ from crucible.engine.types import parse_type
 from sqlglot import exp
 
 from project_tools.data_types import DataType, as_field
-from project_tools.local.warehouse.errors import Rejected, Unsupported
+from project_tools.local.warehouse.errors import BadRows, Unsupported
 from project_tools.local.warehouse.googlesql import processor_limit
 from project_tools.local.warehouse.reference import USER
 from project_tools.local.warehouse.tables import (
@@ -40,6 +40,7 @@ from project_tools.local.warehouse.tables import (
 
 MOST_SECONDS = 60
 Resolve = Callable[[tuple[str, ...]], Table]
+_FORMAT_LIMITS = ("Failed to parse format specifier", "format must be a constant")
 _CLOCKS: dict[type, str] = {exp.CurrentDate: "date", exp.CurrentDatetime: "datetime", exp.CurrentTime: "time"}
 
 
@@ -164,8 +165,9 @@ def _as_ours() -> Iterator[None]:
         raise
     except (CrucibleError, duckdb.Error) as raised:
         error = raised if isinstance(raised, CrucibleError) else from_duckdb(raised)
-        is_real = error.kind is ErrorKind.RUNTIME and "Failed to parse format specifier" not in str(error)
-        raise (Rejected if is_real else Unsupported)(str(error)) from raised
+        if error.kind is ErrorKind.RUNTIME and not any(words in str(error) for words in _FORMAT_LIMITS):
+            raise BadRows(str(error)) from raised
+        raise Unsupported(str(error)) from raised
 
 
 def _resolved(tree: exp.Expr, resolve: Resolve, variables: dict[str, Table]) -> Any:

@@ -9,6 +9,10 @@ class Invalid(Rejected):
     """Google's analyzer says so, and may be wrong."""
 
 
+class BadRows(Rejected):
+    """The statement is valid, and fails on these rows, as in a division by zero or a call of ERROR()."""
+
+
 class NotFound(Rejected):
     pass
 

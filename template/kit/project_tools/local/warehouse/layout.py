@@ -122,7 +122,7 @@ def options(request: Request, given: Node | None) -> dict[str, Any]:
     if all(key == "description" and value.kind == "StringLiteral" for key, value in entries.items()):
         return {key: value.string_value for key, value in entries.items()}
     sql = f"select {', '.join(map(str, entries.values()))}"
-    columns, [row] = request.google.evaluate(sql, Names({}, {}, request.variables()), {}, request.now)
+    columns, [row] = request.google_sql.evaluate(sql, Names({}, {}, request.variables()), {}, request.now)
     facts: dict[str, Any] = {
         key: wire.read_cell(cell, kind, None) for key, cell, (_, kind) in zip(entries, row.cell, columns, strict=True)
     }

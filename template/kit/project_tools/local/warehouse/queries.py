@@ -6,9 +6,9 @@ from functools import cache, partial
 from typing import Any
 
 from project_tools.data_types import DataType
-from project_tools.local.warehouse import wire
+from project_tools.local.warehouse import time_formats, wire
 from project_tools.local.warehouse.errors import NotFound, Rejected, TooMuch, Unsupported
-from project_tools.local.warehouse.reference import Names, Path, check_time_formats, named
+from project_tools.local.warehouse.reference import Names, Path, named
 from project_tools.local.warehouse.scope import Scope
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import Columns, Rows, Table, TableId, evaluated_type, from_cells
@@ -35,7 +35,7 @@ class Request(Scope):
             paths = set(other_paths).union(*map(self._table_paths, [statement, *functions.values()]))
             tables = {path: self._columns_of(self.table(path)) for path in paths}
             bodies = {path: (found, str(found.sql_function_body)) for path, found in functions.items()}
-            return self.google.analyze(statement.in_place(), Names(tables, bodies, self.variables()))
+            return self.google_sql.analyze(statement.in_place(), Names(tables, bodies, self.variables()))
         except Unsupported as reason:
             self.doubts.append(f"not checked: {reason}")
             return None
@@ -53,7 +53,7 @@ class Request(Scope):
                 check()
                 self.doubts.append(str(limit := reason))
         # The emulator would take a function of DuckDB's that has the same name.
-        if self.script.functions and (self.is_lax or self._functions(self.google.parse(str(query))[0])):
+        if self.script.functions and (self.is_lax or self._functions(self.google_sql.parse(str(query))[0])):
             raise Unsupported(f"a SQL function in a statement that the emulator must answer ({limit or '--lax'})")
         try:
             sql = self.whole_sql(str(query))
@@ -73,7 +73,7 @@ class Request(Scope):
         self.turns.unclaim()
 
     def _evaluated(self, given: str | Node, check: Check, is_written: bool) -> Rows:
-        statement = self.google.parse(given)[0] if isinstance(given, str) else given
+        statement = self.google_sql.parse(given)[0] if isinstance(given, str) else given
         query = statement.query or statement
         while not query.limit_offset and query.query_expr.kind == "Query":
             query = query.query_expr
@@ -81,12 +81,11 @@ class Request(Scope):
             return from_cells(columns, [])
 
         functions = self._functions(statement)
-        for node in [statement, *functions.values()]:
-            check_time_formats(node)
         paths = set[Path]().union(*map(self._table_paths, [statement, *functions.values()]))
-        # The evaluator takes rows only for names of one part. One that is so already may be a CTE's in places.
+        # The evaluator takes rows only for a table whose name has one part, so longer names are replaced.
+        # A name of one part is kept, because elsewhere in the statement it may mean a CTE.
         names = {path: f"dbt-local {n}" if "." in ".".join(path) else path[0].lower() for n, path in enumerate(paths)}
-        # Views first: other requests go on while those are worked out, and may replace a table.
+        # Views are worked out first. Other requests run meanwhile, and could replace a table that was read earlier.
         stored = {path: self.emulator.tables.get(self.table_id(path)) for path in paths}
         views = {path: self._rows_of(table) for path, table in stored.items() if table and table.is_view}
         inputs = {name: views.get(path) or self._rows_of(self.table(path)) for path, name in names.items()}
@@ -94,15 +93,17 @@ class Request(Scope):
             (name,): {column: evaluated_type(kind) for column, kind in rows.columns.items()}
             for name, rows in inputs.items()
         }
-        bodies = {path: (found, _renamed(found.sql_function_body, names)) for path, found in functions.items()}
-        sql, known = _renamed(statement, names), Names(tables, bodies, self.variables())
-        found, messages = self.google.evaluate(sql, known, self._fetched(inputs), self.now)
+        bodies = {
+            path: (found, _for_the_evaluator(found.sql_function_body, names)) for path, found in functions.items()
+        }
+        sql, known = _for_the_evaluator(statement, names), Names(tables, bodies, self.variables())
+        found, messages = self.google_sql.evaluate(sql, known, self._fetched(inputs), self.now)
 
         has_stand_ins = any(tables[name,] != rows.columns for name, rows in inputs.items())
         is_named = [name for name, _ in found] == list(columns := named(found))
         is_one_struct = [kind.kind for _, kind in found] == ["struct"]
         if has_stand_ins or is_one_struct or not is_named:
-            columns = check() or self.check(self.google.parse(str(statement))[0]) or columns
+            columns = check() or self.check(self.google_sql.parse(str(statement))[0]) or columns
         if is_one_struct and _depth(*columns.values()) < _depth(found[0][1]):
             rows = [row.cell[0].struct_value.field for row in messages]  # SELECT AS STRUCT, or AS VALUE.
         else:
@@ -128,7 +129,7 @@ class Request(Scope):
         if table.id not in self._view_columns:
             self._view_columns[table.id] = None
             try:
-                columns = self.outside_script().check(self.google.parse(table.resource["view"]["query"])[0])
+                columns = self.outside_script().check(self.google_sql.parse(table.resource["view"]["query"])[0])
             except Rejected as error:
                 del self._view_columns[table.id]
                 raise type(error)(f"{error}; failed to parse view {table.id}") from error
@@ -159,17 +160,16 @@ class Request(Scope):
         return self.emulator.tables.scratch(self._rows_of(table)) if table.is_view else table
 
 
-def _renamed(node: Node, names: dict[Path, str]) -> str:
-    references = node.find("TablePathExpression")
-    if any(table.for_system_time for table in references):
-        raise Unsupported("FOR SYSTEM_TIME AS OF")
-    return node.replaced(
-        {
-            table.path_expr: f"`{names[path]}`" + ("" if table.alias else f" as `{path[-1]}`")
-            for table in references
-            if table.path_expr and (path := table.path_expr.parts) in names
-        }
-    )
+def _for_the_evaluator(node: Node, names: dict[Path, str]) -> str:
+    """The node's SQL, with these names for its tables, and with its time formats checked."""
+    texts = time_formats.checks_to_insert(node)
+    for table in node.find("TablePathExpression"):
+        if table.for_system_time:
+            raise Unsupported("FOR SYSTEM_TIME AS OF")
+        if table.path_expr and (path := table.path_expr.parts) in names:
+            alias = "" if table.alias else f" as `{path[-1]}`"
+            texts[table.path_expr.span] = f"`{names[path]}`{alias}"
+    return node.replaced(texts)
 
 
 def _depth(*types: DataType) -> int:

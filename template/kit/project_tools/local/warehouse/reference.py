@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from project_tools.data_types import DataType, parse_type
-from project_tools.local.warehouse import googlesql, wire
-from project_tools.local.warehouse.errors import Invalid, Rejected, TooMuch, Unsupported
+from project_tools.local.warehouse import googlesql, time_formats, wire
+from project_tools.local.warehouse.errors import BadRows, Invalid, Rejected, TooMuch, Unsupported
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import PSEUDO_COLUMNS, Columns
 from project_tools.local.warehouse.turns import Turns
@@ -60,11 +60,8 @@ _KNOWN_TO_BIGQUERY = re.compile(
     r"|(Table-valued function|Property graph|Model|Connection) not found|not a supported object type"
     r"|Statement not supported|(collation|collate|privacy|aggregation_threshold).* not (yet )?supported"
 )
-# The C library in this build of the evaluator lacks these, so it would give a wrong answer and no error.
-_MISSING_ELEMENTS = {"format": ("%k", "%l", "%P", "%^", "%#"), "parse": ("%F", "%k", "%u")}
-_TIME_FUNCTION = re.compile("(format|parse)_(date|datetime|time|timestamp)")
 _EVALUATORS_OWN_LIMIT = re.compile(
-    r"(?i)Cannot generate arrays with more|exceeds max allowed|larger than|Out of memory"
+    rf"(?i)Cannot generate arrays with more|exceeds max allowed|larger than|Out of memory|{time_formats.PROBLEM}"
 )
 
 
@@ -76,7 +73,18 @@ class Names(NamedTuple):
     variables: Mapping[str, tuple[DataType, Any]]
 
 
-class Google:
+class _Parameter(NamedTuple):
+    """Of a SQL function. With no `type`, it takes any."""
+
+    name: str
+    type: Node | None = None
+    is_not_aggregate: bool = False
+
+
+_PATTERN = _Parameter("pattern")
+
+
+class GoogleSql:
     """Each method raises Rejected where BigQuery would fail, and Unsupported where Google's code cannot tell."""
 
     def __init__(self, service: googlesql.Service, turns: Turns) -> None:
@@ -128,9 +136,11 @@ class Google:
             fields = {"sql": sql, "options": self._options, "table_content": content, **catalog}
             answer = self._call("EvaluateQuery", MOST_SECONDS, clock_ns, **fields)
         except googlesql.Failure as failure:
-            is_real = failure.code == googlesql.OUT_OF_RANGE and not _EVALUATORS_OWN_LIMIT.search(str(failure))
-            limit = TooMuch if failure.code == googlesql.ABORTED else Unsupported
-            raise (Rejected if is_real else limit)(str(failure)) from failure
+            if failure.code == googlesql.ABORTED:
+                raise TooMuch(str(failure)) from failure
+            if failure.code != googlesql.OUT_OF_RANGE or _EVALUATORS_OWN_LIMIT.search(str(failure)):
+                raise Unsupported(str(failure)) from failure
+            raise BadRows(str(failure)) from failure
         columns = [(column.name, wire.read_type(column.type)) for column in answer.prepared.columns]
         return columns, answer.content.table_data.row
 
@@ -142,16 +152,24 @@ class Google:
         try:
             return self._call(name, **fields)
         except googlesql.Failure as failure:
-            is_real = failure.code == googlesql.INVALID_ARGUMENT and not _KNOWN_TO_BIGQUERY.search(str(failure))
-            raise (Unsupported if not is_real else Invalid if name == "Analyze" else Rejected)(
-                str(failure)
-            ) from failure
+            if failure.code != googlesql.INVALID_ARGUMENT or _KNOWN_TO_BIGQUERY.search(str(failure)):
+                raise Unsupported(str(failure)) from failure
+            if name == "Analyze":
+                raise Invalid(str(failure)) from failure
+            raise Rejected(str(failure)) from failure
 
     def _catalog(self, names: Names) -> Any:
         root = googlesql.messages("proto.simple_catalog").SimpleCatalogProto(
             builtin_function_options={"language_options": self._language, "exclude_function_ids": _LEFT_OUT},
             named_type=[{"name": name, "type": wire.type_message(DataType("int64"))} for name in _INT64_ALIASES],
-            custom_function=[*_MORE_FUNCTIONS, {"name_path": ["session_user"], **_function([], None, repr(USER))}],
+            custom_function=[
+                *_MORE_FUNCTIONS,
+                {"name_path": ["session_user"], **_function([], None, repr(USER))},
+                *(
+                    {"name_path": [name], **_function([_PATTERN], None, body)}
+                    for name, body in time_formats.CHECKS.items()
+                ),
+            ],
         )
 
         def folder_of(path: Path) -> Any:
@@ -167,7 +185,8 @@ class Google:
                     is_pseudo, typed = name in PSEUDO_COLUMNS, wire.type_message(kind)
                     table.column.add(name=name, type=typed, is_writable_column=True, is_pseudo_column=is_pseudo)
         for path, (statement, body) in names.functions.items():
-            parameters = statement.function_declaration.parameters.parameter_entries
+            entries = statement.function_declaration.parameters.parameter_entries
+            parameters = [_Parameter(entry.name.id_string, entry.type, entry.is_not_aggregate) for entry in entries]
             if all(known.name_path[0].lower() != path[-1].lower() for known in folder_of(path).custom_function):
                 folder_of(path).custom_function.add(
                     name_path=path[-1:], **_function(parameters, statement.return_type, body, statement.is_aggregate)
@@ -193,21 +212,15 @@ class Google:
         return {"language_options": self._language, "default_timezone": "UTC", "enabled_rewrites": rewrites}
 
 
-def check_time_formats(statement: Node) -> None:
-    for call in statement.find("FunctionCall"):
-        if (found := _TIME_FUNCTION.fullmatch(call.function.parts[-1].lower())) and call.arguments:
-            for element in re.findall("%.", call.arguments[0].string_value or ""):
-                if element in _MISSING_ELEMENTS[found[1]]:
-                    raise Unsupported(f"{call.function} with {element}")
-
-
 def _catalog_field(catalog: Any, has_names: bool) -> dict[str, Any]:
     """Each catalog that is sent builds all functions again. The one with nothing else can be kept."""
     return {"simple_catalog" if has_names else "kept_catalog": catalog}
 
 
-def _function(parameters: list[Node], returns: Node | None, body: str, is_aggregate: bool = False) -> dict[str, Any]:
-    """As a template, whose body Google's code checks and runs for each call."""
+def _function(
+    parameters: list[_Parameter], returns: Node | None, body: str, is_aggregate: bool = False
+) -> dict[str, Any]:
+    """The catalog's entry for a SQL function. Google's code checks and runs the body anew for each call."""
 
     def typed(given: Node | None) -> dict[str, Any]:
         fixed = {"kind": "ARG_TYPE_FIXED", "type": wire.type_message(parse_type(str(given)))} if given else None
@@ -218,7 +231,7 @@ def _function(parameters: list[Node], returns: Node | None, body: str, is_aggreg
         "group": "Templated_SQL_Function",
         "mode": "AGGREGATE" if is_aggregate else "SCALAR",
         "signature": [{"argument": arguments, "return_type": typed(returns)}],
-        "templated_sql_function_argument_name": [parameter.name.id_string for parameter in parameters],
+        "templated_sql_function_argument_name": [parameter.name for parameter in parameters],
         "parse_resume_location": {"input": body, "byte_position": 0, "allow_resume": True},
     }
 
@@ -227,7 +240,12 @@ def named(columns: Sequence[tuple[str, DataType]]) -> Columns:
     """BigQuery numbers a result's unnamed and repeated columns."""
     found, seen = Columns(), Counter[str]()
     for name, data_type in columns:
+        # The analyzer calls a column with no name $col1.
         key = "" if name.startswith("$") else name.lower()
-        found[f"f{seen[key]}_" if not key else f"{name}_{seen[key]}" if seen[key] else name] = data_type
+        if not key:
+            name = f"f{seen[key]}_"
+        elif seen[key]:
+            name = f"{name}_{seen[key]}"
+        found[name] = data_type
         seen[key] += 1
     return found

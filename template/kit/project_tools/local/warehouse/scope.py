@@ -8,7 +8,7 @@ from project_tools.data_types import DataType
 from project_tools.local.warehouse import combining, information_schema
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import NotFound, Rejected, Unsupported
-from project_tools.local.warehouse.reference import Google, Path
+from project_tools.local.warehouse.reference import GoogleSql, Path
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import Table, TableId, evaluated_type, function_id
 from project_tools.local.warehouse.turns import Turns
@@ -26,7 +26,7 @@ class Script:
 @dataclass
 class Scope:
     emulator: Emulator
-    google: Google
+    google_sql: GoogleSql
     turns: Turns
     now: datetime
     is_lax: bool
@@ -84,7 +84,7 @@ class Scope:
                 function = self.script.functions.get(".".join(path).lower())
             else:
                 stored = self.emulator.tables.get(function_id(self.table_id(path)))
-                function = self.google.parse(stored.resource["function"])[0] if stored else None
+                function = self.google_sql.parse(stored.resource["function"])[0] if stored else None
             if function and path not in found:
                 found[path] = function
                 calls += function.find("FunctionCall")
@@ -99,4 +99,4 @@ class Scope:
         is_plain = all("-" in path[0] and ".".join(path).count(".") == 2 for path in paths)
         if is_plain and not (statement.find("TableClause") or statement.find("TVF")):
             return paths
-        return self.google.table_paths(statement)
+        return self.google_sql.table_paths(statement)

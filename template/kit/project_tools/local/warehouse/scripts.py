@@ -96,7 +96,7 @@ def _variables(statement: Node) -> list[str]:
 
 def _value(request: Request, given: Node | None, kind: DataType | None) -> Table:
     sql = given.in_place() if given else "null"
-    [query] = request.google.parse(f"select {cast(sql, kind) if kind else sql} as dbt_local_value")
+    [query] = request.google_sql.parse(f"select {cast(sql, kind) if kind else sql} as dbt_local_value")
     rows = request.rows(query, partial(request.check, query))
     return request.emulator.tables.scratch(Rows({"value": rows.columns["dbt_local_value"]}, rows.select))
 
@@ -105,7 +105,7 @@ def _check_fits(request: Request, data_type: str, given: Node | None) -> None:
     """The analyzer reads no scripts. A variable takes the same values that a function of its type may return."""
     sql = f"create temp function f() returns {data_type} as ({given.in_place() if given else 'null'})"
     try:
-        request.check(request.google.parse(sql)[0])
+        request.check(request.google_sql.parse(sql)[0])
     except Invalid as error:
         message = str(error).replace("Function declared to return", "The variable has type")
         raise Invalid(message.replace("the function body produces", "its value has the")) from error

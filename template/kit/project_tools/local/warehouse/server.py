@@ -29,11 +29,6 @@ _ADVICE = {
         '"Not supported" is a limit of the local warehouse, not a fault in your SQL. Tag that node bigquery_only, as '
         "in {{ config(tags='bigquery_only') }}. dbt-local then skips it, and everything that depends on it.",
     ),
-    **dict.fromkeys(
-        ["Column name created_by is ambiguous", "Column name updated_by is ambiguous"],
-        "If that model ends in dbt_audit, its CTE has its own created_by or updated_by, and dbt_audit adds both. "
-        "Rename the column in the CTE, or leave it out with `select * except (created_by, updated_by)`.",
-    ),
 }
 
 
@@ -92,7 +87,7 @@ class Warehouse:
             resource = new_resource(columns) | facts | {"fingerprint": fingerprint}
             self.backend.replace_table(table, resource, _batches(columns, rows))
         except Rejected as error:
-            advice = "\nCheck its declaration, or tag it bigquery_only." * ("disk" not in str(error))
+            advice = "" if "disk" in str(error) else "\nCheck its declaration, or tag it bigquery_only."
             raise ToolError(f"The local warehouse cannot hold {'.'.join(table)}: {error}{advice}") from error
 
     def drop_table(self, table: TableId) -> None:
@@ -106,6 +101,10 @@ class Warehouse:
         self._advice[f"Not found: Table {table} "] = advice
         self._advice.setdefault(f"Not found: Dataset {table.project}:{table.dataset} ", advice)
 
+    def columns_of(self, table: TableId) -> Columns | None:
+        found = self._emulator.tables.get(table)
+        return found.columns if found else None
+
     def fingerprints(self) -> dict[TableId, str | None]:
         """For every table, what `replace_table` was last given, or None if something else made it."""
         return {table.id: table.resource.get("fingerprint") for table in self._emulator.tables.within()}
@@ -117,7 +116,7 @@ class Warehouse:
                 self.advice.update([advice for text, advice in self._advice.items() if text.encode() in errors][:1])
             await send(message)
 
-        # dbt first lists the datasets, which leaves time for this.
+        # dbt's first requests only list the datasets, so Google's code has time to start before it is needed.
         self.warm_up()
         await self._app(scope, receive, watch)
 

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+# Where a node starts and ends in the request, in bytes.
+Span = tuple[int, int]
+
 
 class Node:
     """A node of the syntax tree. Its fields are attributes, and one that is absent is None."""
@@ -35,7 +38,7 @@ class Node:
         return self.replaced({})
 
     @property
-    def span(self) -> tuple[int, int]:
+    def span(self) -> Span:
         place = self.parse_location_range
         return place.start, place.end
 
@@ -43,12 +46,12 @@ class Node:
     def parts(self) -> tuple[str, ...]:
         return tuple(name.id_string for name in self.names)
 
-    def replaced(self, texts: Mapping["Node", str]) -> str:
-        """This node's text, with that of some nodes inside it replaced."""
+    def replaced(self, texts: Mapping[Span, str]) -> str:
+        """This node's text, with some spans inside it replaced. Text for an empty span is inserted."""
         (done, end), pieces = self.span, []
-        for node in sorted(texts, key=lambda node: node.span):
-            pieces += [self._source[done : node.span[0]].decode(), texts[node]]
-            done = node.span[1]
+        for (start, stop), text in sorted(texts.items()):
+            pieces += [self._source[done:start].decode(), text]
+            done = stop
         return "".join(pieces) + self._source[done:end].decode()
 
     def in_place(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from project_tools.data_types import DataType, as_field, field_type
-from project_tools.local.warehouse.errors import Rejected, Unsupported
+from project_tools.local.warehouse.errors import BadRows, Unsupported
 
 Columns = dict[str, DataType]
 SCRATCH = ("dbt-local", "scratch")
@@ -131,15 +131,9 @@ class Tables:
         columns = ", ".join(f"{quoted(name)} {storage_type(kind)}" for name, kind in table.columns.items())
         assigned = [_assigned(f"#{number}", field) for number, field in enumerate(table.fields, start=1)]
         values = ", ".join(assigned + [_ingestion_time(table) for _ in table.pseudo_columns])
-        if twin := next(
-            (
-                other
-                for other in self._tables
-                if other.table.lower() == id.table.lower() and other != id and other[:2] == id[:2]
-            ),
-            None,
-        ):
-            raise Unsupported(f"{id} beside {twin}: names that differ only by case")
+        for other in self._tables:
+            if other != id and other[:2] == id[:2] and other.table.lower() == id.table.lower():
+                raise Unsupported(f"{id} beside {other}: names that differ only by case")
         run("begin")
         try:
             run(f"create table {draft} ({columns})")
@@ -152,7 +146,7 @@ class Tables:
         except BaseException as error:
             run("rollback")
             if isinstance(error, duckdb.InvalidInputException) and _RAISED in str(error):
-                raise Rejected(str(error).partition(_RAISED)[2]) from error
+                raise BadRows(str(error).partition(_RAISED)[2]) from error
             raise
         run("commit")
         self._tables[id] = Table(id, resource)
@@ -198,9 +192,9 @@ def stand_in(data_type: DataType, bignumeric: str = "numeric") -> DataType:
     """The type itself if DuckDB has it, or else the nearest one that it has."""
     if data_type.kind in ("array", "struct") and data_type.parts:
         return DataType(data_type.kind, tuple((name, stand_in(part, bignumeric)) for name, part in data_type.parts))
-    return DataType(
-        bignumeric if data_type.kind == "bignumeric" else data_type.kind if data_type.kind in _STORAGE else "string"
-    )
+    if data_type.kind == "bignumeric":
+        return DataType(bignumeric)
+    return DataType(data_type.kind if data_type.kind in _STORAGE else "string")
 
 
 def evaluated_type(data_type: DataType) -> DataType:
@@ -254,13 +248,16 @@ def literal(text: str) -> str:
 
 
 def _stored_type(stored: Any) -> DataType:
-    if stored.id in ("list", "struct"):
-        parts = tuple((name * (stored.id == "struct"), _stored_type(part)) for name, part in stored.children)
-        return DataType(stored.id.replace("list", "array"), parts)
+    if stored.id == "list":
+        return DataType("array", tuple(("", _stored_type(part)) for _, part in stored.children))
+    if stored.id == "struct":
+        return DataType("struct", tuple((name, _stored_type(part)) for name, part in stored.children))
     kinds = {str(duckdb.dtype(name)): kind for kind, name in _STORAGE.items() if kind != "json"} | {"JSON": "json"}
-    return DataType(
-        kinds.get(str(stored)) or ("int64" if "int" in stored.id else "numeric" if stored.id == "decimal" else "string")
-    )
+    if str(stored) in kinds:
+        return DataType(kinds[str(stored)])
+    if "int" in stored.id:
+        return DataType("int64")
+    return DataType("numeric" if stored.id == "decimal" else "string")
 
 
 def _ingestion_time(table: Table) -> str:

@@ -6,7 +6,7 @@ from decimal import Context, Decimal
 from typing import Any
 
 from project_tools.data_types import DataType
-from project_tools.local.warehouse.errors import Rejected, Unsupported
+from project_tools.local.warehouse.errors import BadRows, Unsupported
 from project_tools.local.warehouse.googlesql import messages
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -62,7 +62,7 @@ def read_cell(message: Any, data_type: DataType, written_field: str | None) -> o
     if kind == "array":
         items = [read_cell(item, data_type.element, written_field) for item in value.element]
         if written_field and None in items:
-            raise Rejected(f"Array cannot have a null element; error in writing field {written_field}")
+            raise BadRows(f"Array cannot have a null element; error in writing field {written_field}")
         return items
     if kind == "struct":
         return {

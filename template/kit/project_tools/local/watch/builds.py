@@ -7,16 +7,16 @@ from pathlib import Path
 import click
 
 from project_tools.errors import ToolError
-from project_tools.local.arguments import selection
+from project_tools.local.arguments import misspelt, selection
 from project_tools.local.failures import failure_text
 from project_tools.local.rows import laid_out, read
 from project_tools.local.runner.graph import TESTS, Graph, Node, Result
 from project_tools.local.runner.process import DbtProcess
 from project_tools.local.samples import load_samples
-from project_tools.local.session import say, say_notices, tables_of
+from project_tools.local.session import counted, data_folder, say, say_notices, tables_of
+from project_tools.local.trials import Trials
 from project_tools.local.warehouse import Warehouse
 from project_tools.local.warehouse.errors import Rejected
-from project_tools.local.watch.trials import Trials
 from project_tools.project.files import Project
 
 _ROWS_SHOWN, _MOST_SHOWN = 10, 3
@@ -29,10 +29,11 @@ class Builds:
     def __init__(
         self, dbt: DbtProcess, selectors: Sequence[str], now: datetime | None, is_outdated: Callable[[], bool]
     ) -> None:
-        self.trials = Trials()
         self._dbt, self._selectors, self._now, self._is_outdated = dbt, selectors, now, is_outdated
-        # Digests of each node with all that is upstream: its code when last built, and its code and samples if sound.
+        # Each digest covers a node and all that is upstream of it.
+        # The digest of each node's code when it was last built. A node whose digest differs has been edited.
         self._code: dict[str, str] | None = None
+        # The digests of the code and the samples, for each node whose last build passed.
         self._built: dict[str, tuple[str, str]] = {}
         self._shown: list[str] = []
         self._remarks: set[str] = set()
@@ -42,9 +43,11 @@ class Builds:
         """Gives a summary. Raises ToolError if it cannot build at all."""
         load_samples(project, warehouse, self._remark_once)
         self._dbt.aim(project.root, warehouse.endpoint, self._now)
-        graph = self._dbt.parse(selection(self._selectors, project))
+        graph = self._dbt.parse(selection(self._selectors, project), with_code=True)
+        if words := misspelt(self._selectors, graph):
+            raise ToolError(f"--select {words[0]} matches nothing. Check its spelling.")
         if self._selectors and not graph.selected:
-            raise ToolError(f"--select {' '.join(self._selectors)} matches nothing. Check its spelling.")
+            raise ToolError(f"--select {' '.join(self._selectors)} matches nothing that runs locally.")
         nodes, stored = graph.nodes, warehouse.fingerprints()
         code = graph.inherited(graph.code)
         sources = {id: node for id, node in nodes.items() if node.kind == "source"}
@@ -67,18 +70,20 @@ class Builds:
                 _show(warehouse, nodes[id], result)
 
         edited = {id for id in stale if self._code.get(id) != code[id]}
-        self.trials.before_build(warehouse, [nodes[id] for id in edited])
+        trials = Trials(warehouse, data_folder(project))
+        trials.before_build([nodes[id] for id in edited])
         # Until an edit is built, each later build is another try of it.
         self._code |= dict.fromkeys(edited, "")
         self._built = {id: marks for id, marks in self._built.items() if id not in stale}
         results = self._dbt.build(stale, on_finish=on_finish)
-        self.trials.after_build(warehouse)
-        for id in (id for id in stale if id in results and results[id].is_built):
-            self._code[id], self._built[id] = code[id], (code[id], samples[id])
+        trials.after_build()
+        for id in stale & results.keys():
+            if results[id].is_built:
+                self._code[id], self._built[id] = code[id], (code[id], samples[id])
         # Most rejected statements are typing mistakes, so the advice about --lax comes once.
-        warehouse.backend.has_invalid &= not self._knows_of_lax
-        self._knows_of_lax |= warehouse.backend.has_invalid
-        _report(project.root, warehouse, graph, results)
+        knew_of_lax = self._knows_of_lax
+        self._knows_of_lax |= bool(warehouse.backend.invalid)
+        _report(project.root, warehouse, graph, results, knew_of_lax)
         return _summary(graph, results)
 
     def _to_show(self, graph: Graph, own: set[str], stale: set[str]) -> list[str]:
@@ -100,11 +105,11 @@ def _show(warehouse: Warehouse, node: Node, result: Result) -> None:
     except Rejected as error:
         click.secho(f"{node.path}: the rows of {node.name} cannot be read\n  {error}", fg="red")
         return
-    count = f"first {_ROWS_SHOWN} rows" if len(rows) > _ROWS_SHOWN else f"{len(rows)} row{'s' * (len(rows) != 1)}"
+    count = f"first {_ROWS_SHOWN} rows" if len(rows) > _ROWS_SHOWN else counted(len(rows), "row")
     click.echo(f"{node.name}, {count}:\n{laid_out(columns, rows[:_ROWS_SHOWN], is_cut=True)}")
 
 
-def _report(root: Path, warehouse: Warehouse, graph: Graph, results: dict[str, Result]) -> None:
+def _report(root: Path, warehouse: Warehouse, graph: Graph, results: dict[str, Result], knows_of_lax: bool) -> None:
     failed = [graph.nodes.get(id) for id, result in results.items() if result.has_failed]
     for id, result in results.items():
         node = graph.nodes.get(id)
@@ -117,7 +122,7 @@ def _report(root: Path, warehouse: Warehouse, graph: Graph, results: dict[str, R
     if any(node and node.keeps_rows and node.table in warehouse.fingerprints() for node in failed):
         say(_STUCK)
     built = graph.upstream(id for id, result in results.items() if result.is_built and id in graph.nodes)
-    say_notices(warehouse, [graph.nodes[id] for id in built], has_failed=bool(failed))
+    say_notices(warehouse, [graph.nodes[id] for id in built], has_failed=bool(failed), knows_of_lax=knows_of_lax)
 
 
 def _summary(graph: Graph, results: dict[str, Result]) -> str:

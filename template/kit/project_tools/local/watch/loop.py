@@ -11,12 +11,14 @@ import click
 from project_tools.errors import ToolError
 from project_tools.local.locks import data_lock, is_wanted, sole_watch
 from project_tools.local.runner.process import DbtProcess
-from project_tools.local.session import data_folder, say
+from project_tools.local.session import data_folder, undo_trials
+from project_tools.local.trials import has_trials
 from project_tools.local.warehouse import Warehouse
 from project_tools.local.warehouse.errors import Rejected
 from project_tools.local.watch.builds import Builds
 from project_tools.local.watch.saves import Saves
 from project_tools.project.files import Project
+from project_tools.terminal import listed
 
 
 class _SharedWarehouse(ExitStack):
@@ -48,15 +50,19 @@ def watch(root: Path, dbt: DbtProcess, selectors: Sequence[str], now: datetime |
     builds = Builds(dbt, selectors, now, saves.has_more)
     with sole_watch(root), _SharedWarehouse(root, now, is_lax) as shared:
         try:
+            _undo_trials(root, shared)
             saves.follow(Project(root))
             _follow(root, saves, builds, shared)
         finally:
             dbt.stop()
-            if builds.trials and not shared.step_aside_if_wanted() and (names := builds.trials.undo(shared.get())):
-                say(
-                    f"\nThese tables are again as they were before your edits: {', '.join(names)}\n"
-                    "To apply the edits, run: uv run dbt-local build"
-                )
+            _undo_trials(root, shared)
+
+
+def _undo_trials(root: Path, shared: _SharedWarehouse) -> None:
+    """If another command has the local data, the next command does it."""
+    project = Project(root)
+    if has_trials(data_folder(project)) and not shared.step_aside_if_wanted():
+        undo_trials(project, shared.get())
 
 
 def _follow(root: Path, saves: Saves, builds: Builds, shared: _SharedWarehouse) -> None:
@@ -79,7 +85,7 @@ def _follow(root: Path, saves: Saves, builds: Builds, shared: _SharedWarehouse) 
 
 def _build(root: Path, saves: Saves, builds: Builds, shared: _SharedWarehouse, saved: set[Path]) -> str:
     names = sorted(path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path) for path in saved)
-    cause = ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3) or "Building"
+    cause = listed(names) if names else "Building"
     click.secho(f"\n{time.strftime('%H:%M:%S')} {cause} ...", bold=True)
     started, project = time.monotonic(), Project(root)
     try:

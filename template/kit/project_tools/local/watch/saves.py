@@ -19,14 +19,17 @@ Marks = dict[Path, tuple[int, ...]]
 class Saves:
     def __init__(self, root: Path) -> None:
         self._root, self._folders, self._seen = root, list[Path](), Marks()
+        self._settings = [root / name for name in _SETTINGS]
 
     def follow(self, project: Project) -> None:
         """dbt_project.yml says which folders matter."""
-        named = {folder for kind in _KINDS for folder in project.folders(kind)}
+        # The folder of a `local:` package is a link. It may hold this project, so only the package's own paths count.
+        linked = [Project(package.root.resolve()) for package in project.packages if package.root.is_symlink()]
+        named = {folder for each in [project, *linked] for kind in _KINDS for folder in each.folders(kind)}
         folders = sorted(named | {self._root / "samples", self._root / "dbt_packages"})
-        if folders != self._folders:
-            new = set(folders) - set(self._folders)
-            self._folders, self._seen = folders, self._seen | _marks(_files(new))
+        settings = [self._root / name for name in _SETTINGS] + [each.root / "dbt_project.yml" for each in linked]
+        new = [*_files(set(folders) - set(self._folders)), *set(settings) - set(self._settings)]
+        self._folders, self._settings, self._seen = folders, settings, self._seen | _marks(new)
 
     def take(self) -> set[Path]:
         """The files that were saved, added or removed since the last call."""
@@ -54,10 +57,10 @@ class Saves:
             yield True
 
     def _outline(self) -> Marks:
-        return _marks([*self._folders, *(self._root / name for name in _SETTINGS)])
+        return _marks([*self._folders, *self._settings])
 
     def _look(self) -> Marks:
-        return _marks([*_files(self._folders), *(self._root / name for name in _SETTINGS)])
+        return _marks([*_files(self._folders), *self._settings])
 
 
 def _files(folders: Iterable[Path]) -> Iterator[Path]:
