@@ -121,7 +121,7 @@ def _updates(statement: Node) -> bool:
 
 
 def _analyzed(request: Request, sql: str, names: Names) -> Node:
-    google = request.google
+    google = request.google_sql
     options = {
         "language_options": google._language,
         "parse_location_record_type": "PARSE_LOCATION_RECORD_FULL_NODE_SCOPE",
