@@ -28,9 +28,10 @@ def convert(cell: object, data_type: DataType, *, commas_group_digits: bool = Fa
         return None
     try:
         if kind in ("array", "struct", "json"):
-            # Read as text, a decimal keeps every digit.
-            value = json.loads(cell, parse_float=float if kind == "json" else str) if isinstance(cell, str) else cell
-            return _nested(value, data_type)
+            if isinstance(cell, str):
+                # A decimal is read as text, so that it keeps every digit.
+                cell = json.loads(cell, parse_float=float if kind == "json" else str)
+            return _nested(cell, data_type)
         text = unicodedata.normalize("NFKC", str(cell)).strip().replace("\N{MINUS SIGN}", "-")
         if commas_group_digits and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
             text = text.replace(",", "")

@@ -50,11 +50,15 @@ def difference(before: Contents | None, after: Contents | None, keys: Iterable[l
     retyped = {name: (was, now) for name, was, now in types if str(was).lower() != str(now).lower()}
     columns = added_columns, removed_columns, retyped
     removed, added = unmatched(old.rows, new.rows)
-    for key in (key for key in keys if set(key) <= set(shared)):
-        if all(len(set(side.only(key).rows)) == len(side.rows) for side in (old, new)):
+    for key in keys:
+        if set(key) <= set(shared) and _is_unique(old, key) and _is_unique(new, key):
             places = list(map(shared.index, key))
             gone, come = ({tuple(row[at] for at in places): row for row in rows} for rows in (removed, added))
             changed = [(gone.pop(id), come.pop(id)) for id in list(gone) if id in come]
             key_names = [compared[at] for at in places]
             return Difference(compared, key_names, [*come.values()], [*gone.values()], changed, *columns)
     return Difference(compared, [], added, removed, None, *columns)
+
+
+def _is_unique(contents: Contents, key: list[str]) -> bool:
+    return len(set(contents.only(key).rows)) == len(contents.rows)

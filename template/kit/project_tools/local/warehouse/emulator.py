@@ -179,14 +179,7 @@ def _resolved(tree: exp.Expr, resolve: Resolve, variables: dict[str, Table]) -> 
             raise Unsupported("FOR SYSTEM_TIME AS OF")
         found = resolve(tuple(part.name for part in table.parts))
         columns |= set(map(str.lower, found.columns))
-        for item in table.parent_select.selects if table.parent_select else []:
-            star = (
-                item.this
-                if isinstance(item, exp.Column) and item.table.lower() == table.alias_or_name.lower()
-                else item
-            )
-            for name in (name for name in found.columns if name in PSEUDO_COLUMNS and isinstance(star, exp.Star)):
-                star.append("except_", exp.column(name))
+        _hide_pseudo_columns(table, found)
         table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
         for key, name in zip(("catalog", "db", "this"), found.id, strict=True):
             table.set(key, exp.to_identifier(name, quoted=True))
@@ -196,6 +189,17 @@ def _resolved(tree: exp.Expr, resolve: Resolve, variables: dict[str, Table]) -> 
         project, dataset, name = variables[column.name.lower()].id
         column.replace(exp.select("value").from_(exp.table_(name, dataset, project, quoted=True)).subquery())
     return tree
+
+
+def _hide_pseudo_columns(table: exp.Table, stored: Table) -> None:
+    """Adds them to the EXCEPT of each `*` and `table.*` that reads this table."""
+    for item in table.parent_select.selects if table.parent_select else []:
+        if isinstance(item, exp.Column) and item.table.lower() == table.alias_or_name.lower():
+            item = item.this
+        if isinstance(item, exp.Star):
+            for name in stored.columns:
+                if name in PSEUDO_COLUMNS:
+                    item.append("except_", exp.column(name))
 
 
 def emulator_columns(columns: Columns) -> list[Column]:

@@ -27,8 +27,9 @@ INVALID_ARGUMENT, ABORTED, OUT_OF_RANGE = 3, 10, 11
 MOST_PROCESSES = min(4, os.cpu_count() or 1)
 _SECONDS_TO_START = 0.25
 _OUT_OF_TIME = 124
-# The evaluator reads the clock for each value, which is too often to call Python. The clock needs Google's memory, and
-# Google's module needs a clock before it has a memory. So it gets a socket, which the clock fills afterwards.
+# The evaluator reads the clock for each value, which is too often to call Python, so the clock is in WebAssembly.
+# The clock writes to the memory of Google's module, but that module needs a clock before it can start.
+# So it starts with _CLOCK_SOCKET, which only passes each call on. _CLOCK is put behind that afterwards.
 _CLOCK_SOCKET = """(module (table (export "socket") 1 funcref)
     (func (export "clock_time_get") (param i32 i64 i32) (result i32)
         (call_indirect (param i32) (local.get 2) (i32.const 0)) (i32.const 0)))"""
