@@ -13,6 +13,7 @@ from support.repository import commit_all, contents, edit, git
 pytestmark = pytest.mark.xdist_group("add audit")
 
 ROWS = "select id, 'x' as name from unnest([1, 2]) as id"
+DIMENSION = "{{ config(materialized='table', unique_key='id') }}\n-- Why\n{{ snapshot_dimension('kept') }}\n"
 WRAPPED = {
     "plain": ROWS,
     "own_ctes": (
@@ -38,6 +39,8 @@ SKIPPED = {
     "swallowing": ("{% if true %} select 1 as id -- one\n{%- endif -%}", "Remove the `-`"),
     "recorded": ("select 1 as id", "the snapshot kept would store"),
     "over_snapshot": ("select * from {{ ref('kept') }}", "column dbt_updated_at"),
+    "all_versions": ("with d as ({{ snapshot_dimension('kept') }}) select * from d", "List the columns"),
+    "over_dimension": ("select * from {{ ref('dimension') }}", "column dbt_updated_at"),
     "parent": ("select 1 as id", "outside would get the new columns"),
     "half": ("select 1 as id", "whole has it in a union"),
 }
@@ -63,6 +66,10 @@ def story(start_project):
     project.write("models/staging/outside.sql", "select * from {{ ref('parent') }}")
     project.write(
         "models/staging/whole.sql", "select id from (select 1 as id union all select * from {{ ref('half') }})"
+    )
+    project.write("models/marts/dimension.sql", DIMENSION)
+    project.write(
+        "models/marts/counted.sql", "with d as ({{ snapshot_dimension('kept') }}) select count(*) as n from d"
     )
     project.write("snapshots/kept.sql", "{% snapshot kept %}select * from {{ ref('recorded') }}{% endsnapshot %}")
     project.write(
@@ -111,6 +118,12 @@ def test_a_model_that_is_not_safe_to_wrap_is_left_with_the_reason(story, name):
     [line] = [line for line in story.said.splitlines() if f"{os.sep}{name}.sql: SKIPPED" in line]
     assert SKIPPED[name][1] in line
     assert contents(story.root / "models")[f"marts/{name}.sql"] == story.files[f"marts/{name}.sql"]
+
+
+def test_a_dimension_needs_no_audit_and_a_model_that_selects_from_the_macro_gets_one(story):
+    models = contents(story.root / "models")
+    assert "dimension.sql: needs no dbt_audit" in story.said and models["marts/dimension.sql"].decode() == DIMENSION
+    assert b"dbt_audit(" in models["marts/counted.sql"]
 
 
 def test_the_result_needs_no_new_stamp_and_a_second_run_changes_nothing(story):

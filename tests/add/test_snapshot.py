@@ -101,7 +101,7 @@ def test_it_writes_only_what_the_folders_defaults_lack(root):
             path.unlink()
     config = run_dbt(root, "parse", target="prod").result.nodes["snapshot.shop.raw__c_snapshot"].config
     assert (config.schema, config.strategy, config.unique_key, config.updated_at) == ("snapshots", "timestamp", *DATED)
-    assert config.meta == {"max_deleted_share": 0.3, "recorded_at": True}
+    assert config.meta == {"recorded_at": True}
     assert (config["hard_deletes"], config.pre_hook[0].sql) == ("invalidate", "{{ snapshot_guard() }}")
 
 

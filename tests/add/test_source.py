@@ -6,8 +6,8 @@ import random
 import pytest
 import yaml
 
-from project_tools.add.yaml_text import extended
 from project_tools.data_types import field_type, parse_type
+from project_tools.yaml_text import spliced
 from support.commands import dbt_add
 from support.repository import contents, write
 
@@ -181,7 +181,7 @@ def test_a_list_shared_through_an_anchor_is_not_changed_for_both(root):
     text = "sources:\n- name: raw\n  tables:\n  - name: orders\n    columns: &c\n    - name: id\n"
     write(root / SOURCES, text + "  - name: items\n    columns: *c\n")
     before = contents(root / "models")
-    assert "sources.yml: cannot be added to safely" in add(root, exit_code=2)
+    assert "sources.yml: cannot be changed safely" in add(root, exit_code=2)
     assert contents(root / "models") == before
 
 
@@ -255,4 +255,4 @@ def test_any_text_is_inserted_into_any_style_of_yaml(tmp_path):
         new["tables"][0]["columns"][0]["description"] = text()
         new["tables"][chance.randrange(2)]["columns"].append({"name": text()})
         new["tables"].append({"name": text()})
-        assert yaml.safe_load(extended(tmp_path, written, old, new)) == new
+        assert yaml.safe_load(spliced(tmp_path, written, old, new)) == new

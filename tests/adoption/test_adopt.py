@@ -99,6 +99,10 @@ def test_a_shop_with_seeds_as_sources_a_package_its_own_paths_and_an_ignored_pro
         "EU",
     ]
     assert (root / ".profiles/profiles.yml").read_text(encoding="utf-8") == SHOP["profiles.yml"]
+    settings = yaml.safe_load((root / "dbt_project.yml").read_bytes())
+    assert settings["macro-paths"] == ["jinja", "kit/macros", "kit/{{ target.name }}_macros"]
+    assert settings["test-paths"] == ["data-tests", "kit/tests"]
+    assert not (root / "macros").exists() and not (root / "tests").exists()
     assert (root / "README.md").read_text(encoding="utf-8") == "Ours\n"
     assert (root / "requirements.txt").read_text(encoding="utf-8") == "dbt-bigquery>=1.12.1,<1.13  # pinned\nrequests\n"
     with local(root) as project:
@@ -189,7 +193,7 @@ def test_it_stops_if_production_would_differ(existing, upstream, quick_dbt):
     ("files", "options", "words"),
     [
         ({}, ["-d", "time_zone=JST"], "not a time zone"),
-        ({"kit/pyproject.toml": ""}, [], "Rename yours"),
+        ({"kit/ours.txt": ""}, [], "Rename yours"),
         ({"pyproject.toml": "[project"}, [], "is not valid TOML"),
         ({"profiles.yml": SHOP["profiles.yml"].replace("    dev:", "    local:")}, [], "a name that the local"),
         ({"profiles.yml": "other: {}"}, [], "--profiles-dir"),

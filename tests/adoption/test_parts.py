@@ -6,12 +6,13 @@ import yaml
 from copier_dbt_bigquery.adopt.adoption import _including
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.own_audit import make_way_for_dbt_audit
-from copier_dbt_bigquery.adopt.run_hooks import add_run_hooks
+from copier_dbt_bigquery.adopt.settings import add_run_hooks
 from project_tools.errors import FileError
 from project_tools.project.files import Project
 from support.existing_projects import AUDITED, OWN_AUDIT
 from support.repository import write
 
+LEGACY = "legacy_dbt_audit"
 OURS = "{{ log_snapshot_runs(results) }}"
 
 
@@ -53,7 +54,7 @@ def test_gitlabs_root_file_offers_the_inputs_and_hands_them_on():
 
 def test_hooks_that_are_shared_through_an_anchor_are_refused(tmp_path):
     write(tmp_path / "dbt_project.yml", "on-run-start: &a [x]\non-run-end: *a\n")
-    with pytest.raises(FileError, match="plain list"):
+    with pytest.raises(FileError, match="& and"):
         add_run_hooks(Changes(Project(tmp_path)), [OURS])
 
 
@@ -73,3 +74,23 @@ def test_a_teams_dbt_audit_is_replaced_only_if_it_does_no_more_than_ours(tmp_pat
         write(tmp_path / name, text)
     make_way_for_dbt_audit(changes := Changes(Project(tmp_path)))
     assert [note in said for said in changes.notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize(
+    "described",
+    [
+        "macros:  # ours\n  - name: dbt_audit\n    description: |\n      Ours\n\n  - name: one\n",
+        "macros:\n- name: one  # ours\n- name: dbt_audit\n",
+        "macros:\n  - name: dbt_audit\n    description: Ours\n# ours\n",
+        "macros: [{name: dbt_audit}, {name: one}]  # ours\n",
+    ],
+)
+@pytest.mark.parametrize(("macro", "kept"), [(OWN_AUDIT, []), ("{% macro dbt_audit() %}{% endmacro %}", [LEGACY])])
+def test_the_description_of_a_teams_dbt_audit_follows_the_macro(tmp_path, described, macro, kept):
+    files = {"dbt_project.yml": "name: a", "macros/a.sql": macro, "macros/a.yml": described + "version: 2\n"}
+    for name, text in files.items():
+        write(tmp_path / name, text)
+    make_way_for_dbt_audit(changes := Changes(Project(tmp_path)))
+    text = changes.text(tmp_path / "macros/a.yml")
+    assert [entry["name"] for entry in yaml.safe_load(text)["macros"] if entry["name"] != "one"] == kept
+    assert text.count("one") == described.count("one") and "# ours" in text

@@ -7,7 +7,16 @@ from project_tools.project.generated_files import ignored_generated_files
 from support.commands import dbt_check
 from support.repository import commit_all, contents, git, render, write
 
-NEVER_DELETED = ("README.md", "models/", "snapshots/", "samples/", "scenarios/", ".copier-answers.yml")
+NEVER_DELETED = (
+    "README.md",
+    "models/",
+    "snapshots/",
+    "samples/",
+    "scenarios/",
+    "macros/",
+    "tests/",
+    ".copier-answers.yml",
+)
 
 
 @pytest.mark.parametrize("ci", ["github", "gitlab"])

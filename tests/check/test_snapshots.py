@@ -1,268 +1,242 @@
-"""The rules about snapshots, which read the config from every place where dbt does."""
+"""The rules about snapshots. Each check has dbt parse twice, so one change holds many cases."""
+
+import re
+from unittest import mock
 
 import pytest
 
-from support.commands import advice, dbt_check, findings, rules
+from project_tools.check import manifests
+from support.commands import dbt_check, findings, rules
 from support.dbt_project import run_dbt
 from support.repository import commit_all, edit, git, write
 
-ORDERS = "snapshots/crm/orders.sql"
-PROPERTIES = "snapshots/crm/properties.yml"
+ORDERS, PROPERTIES = "snapshots/crm/orders.sql", "snapshots/crm/properties.yml"
 PROJECT, PROFILES = "dbt_project.yml", "profiles.yml"
 LAST_DEFAULT = '    +pre-hook: "{{ snapshot_guard() }}"\n'
-DEFAULTS = '"shop":'
-SINCE = "{% set since = modules.datetime.date.today() %}"
+ROW = "select 1 as id"
+
+
+def snapshot(config="tags=[]", sql=ROW, name="NAME", before=""):
+    """Its config is on line 2."""
+    return f"{{% snapshot {name} %}}\n{before}{{{{ config({config}) }}}}\n{sql}\n{{% endsnapshot %}}\n"
+
+
+def own(config):
+    """For a snapshot that takes no defaults."""
+    return snapshot(f"strategy='check', check_cols='all', unique_key='id', {config}")
+
+
+PLAIN, FROM_ITEMS = snapshot(), "select 1 as id from {{ ref('items') }}"
+# The file before and after, the line of the finding, and what it says.
+BREAKING = {
+    "renamed": (PLAIN, snapshot(name="sales"), 1, "table changes from 'renamed' to 'sales'"),
+    "alias": (PLAIN, snapshot("alias='other'"), 2, "table changes"),
+    "schema": (PLAIN, snapshot("schema='past'"), 2, "dataset changes from 'shop_snapshots' to 'shop_past'"),
+    "dataset": (PLAIN, snapshot("dataset='past'"), 2, "dataset changes"),
+    "database": (PLAIN, snapshot("database='other-project'"), 2, "project changes"),
+    "key": (PLAIN, snapshot("unique_key=['id', 'region']"), 2, "unique_key changes"),
+    "key_in_production": (PLAIN, snapshot("unique_key='code' if target.name == 'prod' else 'id'"), 2, "unique_key"),
+    "key_that_only_dbt_knows": (PLAIN, snapshot("unique_key='code' if dbt_version else 'id'"), 1, "unique_key"),
+    "key_of_a_paused_one": (snapshot("enabled=false"), snapshot("enabled=false, unique_key='code'"), 2, "unique_key"),
+    "strategy": (PLAIN, snapshot("strategy='check', check_cols='all'"), 2, "strategy changes"),
+    "markers_added": (PLAIN, snapshot("hard_deletes='new_record'"), 2, "hard_deletes changes"),
+    "markers_dropped": (snapshot("hard_deletes='new_record'"), PLAIN, 1, "hard_deletes changes"),
+    "end_dropped": (snapshot("dbt_valid_to_current='timestamp(\"9999-01-01\")'"), PLAIN, 1, "dbt_valid_to_current"),
+    "meta_column": (PLAIN, snapshot("snapshot_meta_column_names={'dbt_valid_to': 'until'}"), 2, "until"),
+    "disabled": (PLAIN, snapshot("enabled=false"), 2, "history stops"),
+    "made_stock": (PLAIN, snapshot("meta={'stock_snapshot': true}"), 2, "guard changes"),
+    "expiry": (PLAIN, snapshot("hours_to_expiration=24"), 2, "BigQuery would delete"),
+    "partition_expiry": (PLAIN, snapshot("partition_expiration_days=90"), 2, "BigQuery would delete"),
+    "updated_at": (PLAIN, snapshot("updated_at='synced_at'"), 2, "updated_at changes"),
+    "other_model": (snapshot(sql=FROM_ITEMS), snapshot(sql="select * from {{ ref('parts') }}"), 1, "input changes"),
+    "moved_source": (*[snapshot(sql="select * from {{ source('crm', 'leads') }}")] * 2, 1, "acme-data.crm.refunds"),
+    "named_table": (snapshot(sql="select '#' from a.x"), snapshot(sql="select '#' from a.y"), 1, "'a.x' to 'a.y'"),
+    "unparsed": (snapshot(sql="select ) from a.x"), snapshot(sql="select ) from a.y"), 1, "cannot be parsed"),
+    "other_variable": (snapshot("alias=env_var('UNSET_A')"), snapshot("alias=env_var('UNSET_B')"), 2, "$UNSET_B"),
+    "bare/guard_dropped": (own("pre_hook='{{ guarded() }}'"), own("pre_hook='{{ idle() }}'"), 2, "guard changes"),
+    "bare/guard_too_late": (own("pre_hook='{{ guarded() }}'"), own("post_hook='{{ guarded() }}'"), 1, "guard changes"),
+}
+HARMLESS = {
+    "column": (PLAIN, snapshot(sql="select 1 as id, 2 as more")),
+    "joined": (PLAIN, snapshot(sql=FROM_ITEMS)),
+    "spelt_out": (PLAIN, snapshot("unique_key=['`ID`'], strategy='timestamp', schema='snapshots', alias='NAME'")),
+    "only_dbt_knows": (snapshot(sql=FROM_ITEMS), snapshot("unique_key='id' if dbt_version else 'code'", FROM_ITEMS)),
+    "same_table": (PLAIN, snapshot("alias='NAME'", name="new_name")),
+    "other_settings": (snapshot("meta={'recorded_at': true}"), snapshot("hard_deletes='ignore', tags='a'")),
+    "end_added": (PLAIN, snapshot("dbt_valid_to_current='timestamp(\"9999-01-01\")'")),
+    "longer_life": (snapshot("hours_to_expiration=24"), snapshot("hours_to_expiration=100")),
+    "usual_meta_column": (PLAIN, snapshot("snapshot_meta_column_names={'dbt_valid_to': 'dbt_valid_to'}")),
+    "legacy_replaced": (snapshot("target_schema='shop_snapshots', target_database='acme-data'"), PLAIN),
+    "strings": (snapshot(sql="select 'from a.b' from a.x"), snapshot(sql="select 'from a.c' from `a.x`")),
+    "unparsed_ref": (snapshot(sql=FROM_ITEMS + " )"), snapshot(sql=FROM_ITEMS + " ))")),
+    "waived": (PLAIN, snapshot("unique_key='code'", before="-- dbt-check: allow history-break\n")),
+    "bare/guard_in_a_macro": (own("pre_hook='{{ snapshot_guard() }}'"), own("pre_hook='{{ guarded() }}'")),
+}
+
+
+def make_shop(root):
+    """With a production project, a SQL snapshot and a YAML one."""
+    edit(root / PROFILES, "my-gcp-project", "acme-data")
+    write(root / ORDERS, snapshot("tags='crm'", name="orders"))
+    write(root / "models/staging/items.sql", ROW)
+    stock = "- name: stock\n  relation: ref('items')\n  config: {tags: a}\n"
+    write(root / PROPERTIES, f"snapshots:\n- name: orders\n{stock}")
+    return root
 
 
 @pytest.fixture
 def shop(root):
-    """Committed, with a production project, a SQL snapshot and a YAML one."""
-    edit(root / PROFILES, "my-gcp-project", "acme-data")
-    write(root / ORDERS, "{% snapshot orders %}\n{{ config(tags='crm') }}\nselect 1 as id\n{% endsnapshot %}\n")
-    write(root / "models/staging/items.sql", "select 1 as id")
-    write(
-        root / PROPERTIES, "snapshots:\n- name: orders\n- name: stock\n  relation: ref('items')\n  config: {tags: a}\n"
-    )
-    commit_all(root)
+    commit_all(make_shop(root))
     return root
 
 
-def line_in(path, line):
-    """A line's number, or the last one that holds a text. The template's own lines move."""
-    text = path.read_text(encoding="utf-8")
-    return line if isinstance(line, int) else text.count("\n", 0, text.rindex(line) + len(line)) + 1
+def breaks(root):
+    """Each history break's file, line and cause."""
+    result = dbt_check(root, "--base", "main")
+    found = re.findall(r"(?m)^(.+?):(\d+): history-break: (.*?)(?:, so |\. )", result.stdout)
+    assert result.exit_code == int(bool(result.stdout)), result.output
+    return [(path, int(line), cause) for path, line, cause in found]
 
 
-def config(text):
-    return (ORDERS, "tags='crm'", text)
+def line_in(path, text):
+    """The last line that holds a text. The template's own lines move."""
+    whole = path.read_text(encoding="utf-8")
+    return whole.count("\n", 0, whole.rindex(text) + len(text)) + 1
 
 
-BREAKING = {
-    "name": ((ORDERS, "snapshot orders", "snapshot sales"), ORDERS, 1),
-    "alias": (config("alias='sales'"), ORDERS, 2),
-    "schema": (config("schema='history'"), ORDERS, 2),
-    "dataset": (config("dataset='history'"), ORDERS, 2),
-    "database": (config("database='other-project'"), ORDERS, 2),
-    "key": (config("unique_key=['id', 'region']"), ORDERS, 2),
-    "strategy": (config("{'strategy': 'check', 'check_cols': 'all'}"), ORDERS, 2),
-    "key in production alone": (config("unique_key='code' if target.name == 'prod' else 'id'"), ORDERS, 2),
-    "key from a variable": ((ORDERS, "{{ config(", "{% set k = 'code' %}{{ config(unique_key=k, "), ORDERS, 2),
-    "delete markers": (config("hard_deletes='new_record'"), ORDERS, 2),
-    "meta column": (config("snapshot_meta_column_names={'dbt_valid_to': 'until'}"), ORDERS, 2),
-    "disabled": (config("enabled=false"), ORDERS, 2),
-    "key after a call of Python's": ((ORDERS, "{{ config(", SINCE + "{{ config(unique_key='code', "), ORDERS, 2),
-    "alias after a call of Python's": ((ORDERS, "{{ config(", SINCE + "{{ config(alias='sales', "), ORDERS, 2),
-    "config that only dbt knows": ((ORDERS, "{{ config(", "{% if graph.nodes %}{% endif %}{{ config("), ORDERS, 1),
-    "stock snapshot": (config("meta={'stock_snapshot': true}"), ORDERS, 2),
-    "guard removed": ((PROJECT, LAST_DEFAULT, ""), PROJECT, DEFAULTS),
-    "guard in a comment": ((PROJECT, "{{ snapshot_guard() }}", "{# snapshot_guard() #}"), PROJECT, "+pre-hook"),
-    "expiry": (config("hours_to_expiration=24"), ORDERS, 2),
-    "partition expiry": (config("partition_expiration_days=90"), ORDERS, 2),
-    "updated_at": (config("updated_at='synced_at'"), ORDERS, 2),
-    "another table": ((PROPERTIES, "ref('items')", "source('example', 'customers')"), PROPERTIES, 3),
-    "properties": ((PROPERTIES, "name: orders", "name: orders\n  config:\n    unique_key: code"), PROPERTIES, 4),
-    "YAML snapshot's key": ((PROPERTIES, "tags: a", "unique_key: code"), PROPERTIES, 5),
-    "YAML snapshot's name": ((PROPERTIES, "name: stock", "name: stocks"), PROPERTIES, 3),
-    "default key": ((PROJECT, "+unique_key: id", "+unique_key: code"), PROJECT, "+unique_key"),
-    "default schema dropped": ((PROJECT, "    +schema: snapshots\n", ""), PROJECT, DEFAULTS),
-    "folder default": ((PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    crm:\n      schema: crm\n"), PROJECT, "schema: crm"),
-    "production's dataset": ((PROFILES, 'dataset: "shop"', "dataset: store"), PROFILES, "dataset: store"),
-    "production's project": ((PROFILES, "acme-data", "acme-prod"), PROFILES, 'project: "acme-prod"'),
-}
-HARMLESS = {
-    "select": (ORDERS, "select 1 as id", "select 1 as id, 2 as more"),
-    "a call of Python's": (ORDERS, "{{ config(", SINCE + "{{ config("),
-    "a table joined in": (ORDERS, "select 1 as id", "select 1 as id from {{ ref('items') }}"),
-    "defaults spelt out": config("unique_key=['`ID`'], strategy='timestamp', schema='snapshots', alias='orders'"),
-    "same key from a var": config("unique_key=var('key', 'id')"),
-    "new name, same table": (ORDERS, "orders %}\n{{ config(", "sales %}\n{{ config(alias='orders', "),
-    "other settings": config("hard_deletes='ignore', meta=some.macro(1)"),
-    "recorded_at and its relatives": config("meta={'recorded_at': true, 'max_age_hours': 200}"),
-    "an end for open rows": config("dbt_valid_to_current=\"timestamp '9999-12-31'\""),
-    "meta column spelt out": config("snapshot_meta_column_names={'dbt_valid_to': 'dbt_valid_to'}"),
-    "another folder's default": (PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    erp:\n      +schema: erp\n"),
-    "ci's dataset": (PROFILES, "shop_ci_", "shop_pr_"),
-    "waived": (ORDERS, "{{ config(", "-- dbt-check: allow history-break\n{{ config(unique_key='code', "),
-    "waived in YAML": (PROJECT, "+schema: snapshots", "+schema: history  # dbt-check: allow history-break"),
-}
+@pytest.fixture(scope="module")
+def checked(rendered, tmp_path_factory):
+    """dbt-check's answer to a change with a snapshot for each case."""
+    root = make_shop(rendered(tmp_path_factory.mktemp("cases") / "shop"))
+    hook = LAST_DEFAULT.strip()
+    edit(root / PROJECT, hook, f"crm: {{{hook}}}\n    cases: {{{hook}}}")
+    write(root / "models/staging/parts.sql", ROW)
+    write(root / "models/crm.yml", "sources: [{name: crm, tables: [{name: leads}]}]")
+    macros = {"guarded": "{{ inner() }}", "inner": "{{ snapshot_guard() }}", "idle": "{# snapshot_guard() #}"}
+    write(root / "macros/a.sql", "".join(f"{{% macro {k}() %}}{v}{{% endmacro %}}" for k, v in macros.items()))
+
+    def write_cases(side):
+        for case, texts in (BREAKING | HARMLESS).items():
+            write(root / file_of(case), texts[side].replace("NAME", case.rpartition("/")[2]))
+
+    write_cases(0)
+    commit_all(root)
+    write_cases(1)
+    edit(root / "models/crm.yml", "name: leads", "name: leads, identifier: refunds")
+    result = dbt_check(root, "--base", "main")
+    assert git(root, "status", "--porcelain", "--", ":!snapshots", ":!models") == ""
+    return result
 
 
-def identities(root):
-    manifest = run_dbt(root, "parse", "--no-partial-parse", target="prod").result
-    snapshots = [node for node in manifest.nodes.values() if node.resource_type == "snapshot"]
-    return sorted((node.relation_name, str(node.config.unique_key), node.config.strategy) for node in snapshots)
+def file_of(case):
+    return f"snapshots/{case}.sql" if "/" in case else f"snapshots/cases/{case}.sql"
 
 
+@pytest.mark.xdist_group("history breaks")
 @pytest.mark.parametrize("case", BREAKING)
-def test_a_breaking_change_is_one_finding_where_it_was_made(shop, case):
-    (name, old, new), path, line = BREAKING[case]
-    edit(shop / name, old, new)
-    assert findings(shop, "--base", "main") == [(path, line_in(shop / path, line), "history-break")]
-    assert findings(shop) == []
+def test_a_breaking_change_is_one_finding_where_it_was_made(checked, case):
+    *_, line, words = BREAKING[case]
+    [finding] = [text for text in checked.stdout.splitlines() if text.startswith(file_of(case))]
+    assert f":{line}: history-break: " in finding and words in finding
 
 
-@pytest.mark.parametrize("case", HARMLESS)
-def test_a_harmless_change_passes(shop, case):
-    name, old, new = HARMLESS[case]
-    edit(shop / name, old, new)
-    assert findings(shop, "--base", "main") == []
+@pytest.mark.xdist_group("history breaks")
+def test_harmless_changes_pass_and_sql_that_cannot_be_parsed_is_said(checked):
+    assert {text.split(":")[0] for text in checked.stdout.splitlines()} == set(map(file_of, BREAKING))
+    unchecked = re.findall(r"(?m)^(.*):\d+: not-checked", checked.stderr)
+    assert unchecked == [file_of("only_dbt_knows"), file_of("unparsed_ref")]
 
 
-@pytest.mark.parametrize("setting", ["hard_deletes='new_record'", "dbt_valid_to_current='timestamp(\"9999-12-31\")'"])
-def test_dropping_a_setting_that_stored_rows_depend_on_is_a_break(shop, setting):
-    edit(shop / ORDERS, "tags='crm'", setting)
-    commit_all(shop)
-    edit(shop / ORDERS, setting, "tags='crm'")
-    assert findings(shop, "--base", "main") == [(ORDERS, 1, "history-break")]
+def test_an_edit_outside_the_sql_is_one_finding_that_names_the_tables_that_dbt_uses(shop):
+    edit(shop / PROJECT, LAST_DEFAULT, '    +pre-hook: "{# snapshot_guard() #}"\n    crm:\n      schema: crm\n')
+    edit(shop / PROPERTIES, "tags: a", "unique_key: code")
+    edit(shop / PROFILES, "acme-data", "acme-prod")
+    edit(shop / PROFILES, "shop_ci_", "shop_pr_")
 
-
-def test_the_finding_names_the_tables_that_dbt_would_use(shop):
-    for case in ("folder default", "properties", "production's project", "alias"):
-        name, old, new = BREAKING[case][0]
-        edit(shop / name, old, new)
-
-    shown = dbt_check(shop, "--base", "main").stdout
-
-    assert identities(shop) == [
-        ("`acme-prod`.`shop_crm`.`sales`", "code", "timestamp"),
-        ("`acme-prod`.`shop_crm`.`stock`", "id", "timestamp"),
-    ]
-    assert [line.split("history-break: ")[1].split(", so ")[0] for line in shown.splitlines()] == [
-        "orders, stock: the dataset changes from 'shop_snapshots' to 'shop_crm'",
-        "orders, stock: the project changes from 'acme-data' to 'acme-prod'",
-        "orders: the table changes from 'orders' to 'sales'",
-        "orders: the unique_key changes from 'id' to 'code'",
+    project_line, hook_line = line_in(shop / PROFILES, 'project: "acme-prod"'), line_in(shop / PROJECT, "+pre-hook")
+    assert breaks(shop) == [
+        (PROJECT, hook_line, "orders, stock: the guard changes from 'on' to 'off'"),
+        (PROJECT, hook_line + 2, "orders, stock: the dataset changes from 'shop_snapshots' to 'shop_crm'"),
+        (PROFILES, project_line, "orders, stock: the project changes from 'acme-data' to 'acme-prod'"),
+        (PROPERTIES, 5, "stock: the unique_key changes from 'id' to 'code'"),
     ]
 
 
-def test_a_moved_file_breaks_nothing_unless_it_leaves_its_defaults(shop):
-    edit(shop / PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    erp:\n      +schema: erp\n")
+def test_a_naming_macro_is_a_break_only_where_it_moves_a_table(shop):
+    names = (
+        "{% macro generate_schema_name(custom, node) %}{{ target.schema }}_{{ area(custom) }}{% endmacro %}\n"
+        "{% macro area(custom) %}{{ var('area', custom) if target.name == 'prod' else 'any' }}{% endmacro %}"
+    )
+    write(shop / "macros/names.sql", names)
+    assert breaks(shop) == []
     commit_all(shop)
+    cause = "orders, stock: the dataset changes from 'shop_snapshots' to 'shop_west'"
+    edit(shop / "macros/names.sql", "'area', custom", "'area', 'west'")
+    assert breaks(shop) == [("macros/names.sql", 2, cause)]
+    git(shop, "restore", ".")
+    edit(shop / PROJECT, "vars:\n", "vars:\n  area: west\n")
+    assert breaks(shop) == [(PROJECT, line_in(shop / PROJECT, "area: west"), cause)]
+
+
+def test_a_deleted_snapshot_is_a_break_unless_it_never_reached_production_also_in_a_moved_project(shop):
+    git(shop, "rm", "-r", "snapshots/example", "models/history/example", PROPERTIES)
     git(shop, "mv", ORDERS, "snapshots/moved.sql")
-    assert rules(shop, "--base", "main") == []
-    (shop / "snapshots/erp").mkdir()
-    git(shop, "mv", "snapshots/moved.sql", "snapshots/erp")
-    assert findings(shop, "--base", "main") == [("snapshots/erp/moved.sql", 1, "history-break")]
-
-
-def test_deleting_a_snapshot_is_a_break_unless_it_never_reached_production(shop):
-    git(shop, "rm", "-r", "snapshots/example", "models/history/example")
-    assert rules(shop, "--base", "main") == []
-    (shop / ORDERS).unlink()
-    assert findings(shop, "--base", "main") == [(PROJECT, line_in(shop / PROJECT, "\nsnapshots:"), "history-break")]
-    edit(shop / PROJECT, "snapshots:\n", "snapshots:  # dbt-check: allow history-break\n")
-    assert rules(shop, "--base", "main") == []
-
-
-def test_hiding_a_snapshot_from_dbt_is_a_break(shop):
-    write(shop / ".dbtignore", "snapshots/crm/orders.sql\n")
-    assert findings(shop, "--base", "main") == [(".dbtignore", 1, "history-break")]
-
-
-def test_a_change_is_seen_through_a_move_of_the_projects_folder(shop):
     (shop / "dbt").mkdir()
-    git(shop, "mv", *git(shop, "ls-tree", "--name-only", "HEAD").splitlines(), "dbt")
-    assert findings(shop / "dbt", "--base", "main") == []
-    edit(shop / "dbt" / ORDERS, "tags='crm'", "unique_key='code'")
-    assert findings(shop / "dbt", "--base", "main") == [(ORDERS, 2, "history-break")]
+    git(shop, "mv", *{name.split("/")[0] for name in git(shop, "ls-files").splitlines()}, "dbt")
+    root = shop / "dbt"
+    line = line_in(root / PROJECT, "\nsnapshots:")
+    assert breaks(root) == [(PROJECT, line, "stock: the snapshot is deleted or disabled")]
+    edit(root / PROJECT, "\nsnapshots:\n", "\nsnapshots:  # dbt-check: allow history-break\n")
+    write(root / "snapshots/crm/other.sql", snapshot(name="other"))
+    assert breaks(root) == []
 
 
-def test_pointing_a_snapshots_source_elsewhere_is_a_break(shop):
-    write(shop / "models/crm.yml", "sources: [{name: crm, tables: [{name: orders}]}]")
-    edit(shop / ORDERS, "select 1 as id", "select * from {{ source('crm', 'orders') }}")
+def test_a_hidden_snapshot_and_a_change_inside_a_package_are_breaks(shop):
+    write(shop / "packages.yml", "packages: [{local: vendor}]")
+    write(shop / "vendor/dbt_project.yml", "name: vendor")
+    write(shop / "vendor/snapshots/theirs.sql", own("schema='a'").replace("NAME", "theirs"))
+    run_dbt(shop, "deps")
     commit_all(shop)
-    edit(shop / "models/crm.yml", "name: orders", "name: orders, identifier: refunds")
-    assert findings(shop, "--base", "main") == [(ORDERS, 1, "history-break")]
+    edit(shop / "vendor/snapshots/theirs.sql", "'id'", "'code'")
+    write(shop / ".dbtignore", f"{PROPERTIES}\n")
+    assert [(path, cause) for path, _, cause in breaks(shop)] == [
+        (".dbtignore", "stock: the snapshot is deleted or disabled"),
+        (PROJECT, "theirs: the unique_key changes from 'id' to 'code'"),
+    ]
 
 
-def test_turning_recorded_at_off_is_no_break(shop):
-    edit(shop / ORDERS, "tags='crm'", "meta={'recorded_at': true}")
-    commit_all(shop)
-    edit(shop / ORDERS, "true", "false")
-    assert findings(shop, "--base", "main") == []
-
-
-@pytest.mark.parametrize(
-    ("was", "now", "expected"),
-    [
-        ("select * from a.x, `b-1`.c.y", "select * from a.x, `b-1`.c.z", ["history-break"]),
-        ("select '#' as n from a.x", "select '#' as n from a.y", ["history-break"]),
-        ("select 'from a.b' as n from a.x", "select 'from a.c' as n from `a.x`", []),
-        ("select trim(t.a) from a.x as t, t.items", "select 1 from a.x as t", []),
-        ("select ) from a.x", "select ) from a.y", ["history-break"]),
-    ],
-)
-def test_a_table_that_the_sql_names_by_itself_is_found_by_parsing(shop, was, now, expected):
-    edit(shop / ORDERS, "select 1 as id", was)
-    commit_all(shop)
-    assert rules(shop, "--base", "main") == []
-    edit(shop / ORDERS, was, now)
-    assert rules(shop, "--base", "main") == expected
-
-
-def test_changed_sql_that_cannot_be_parsed_is_said(shop):
-    edit(shop / ORDERS, "select 1 as id", "select 1 from {{ ref('items') }} {{ ours.filter(1) }} where true")
-    commit_all(shop)
-    edit(shop / ORDERS, "filter(1)", "filter(2) }} {{ ours.more()")
-    assert (rules(shop, "--base", "main"), advice(shop, "--base", "main")) == ([], ["not-checked"])
-
-
-def test_a_changed_macro_behind_a_config_that_only_dbt_knows_is_a_break(shop):
-    write(shop / "macros/key.sql", "{% macro key() %}{{ 'id' if graph.nodes else 'id' }}{% endmacro %}")
-    edit(shop / ORDERS, "tags='crm'", "unique_key=key()")
-    commit_all(shop)
-    assert rules(shop, "--base", "main") == []
-    edit(shop / "macros/key.sql", "'id'", "'code'")
-    assert findings(shop, "--base", "main") == [(ORDERS, 1, "history-break")]
-
-
-def test_a_model_in_a_snapshots_table_is_a_break(shop):
-    write(shop / "models/staging/rival.sql", "{{ config(alias='orders') }} select 1 as id")
-    assert rules(shop, "--base", "main") == []
-    edit(shop / "models/staging/rival.sql", "config(", "config(schema='snapshots', ")
-    assert findings(shop, "--base", "main") == [("models/staging/rival.sql", 1, "history-break")]
-
-
-def test_a_model_that_a_macro_puts_in_a_snapshots_table_is_a_break(shop):
-    write(shop / "macros/put.sql", "{% macro put() %}{{ config(schema='snapshots', alias='orders') }}{% endmacro %}")
-    write(shop / "models/staging/rival.sql", "{{ put() }} select 1 as id")
-    assert findings(shop, "--base", "main") == [("models/staging/rival.sql", 1, "history-break")]
-
-
-def test_renaming_the_project_away_from_its_defaults_is_a_break(shop):
-    edit(shop / PROJECT, 'name: "shop"', "name: store")
-    assert set(rules(shop, "--base", "main")) == {"history-break"}
+def test_a_project_that_dbt_refuses_fails_with_dbts_reason(shop):
+    write(shop / "models/staging/rival.sql", "{{ config(schema='snapshots', alias='orders') }} select 1 as id")
+    edit(shop / ORDERS, ROW, "select 2 as id")
+    result = dbt_check(shop, "--base", "main")
+    assert result.exit_code == 1 and "history-break: `dbt parse" in result.stdout and "rival" in result.stdout
 
 
 def test_naming_the_real_project_for_the_first_time_is_no_break(root):
-    write(root / ORDERS, "{% snapshot orders %}select 1{% endsnapshot %}")
+    write(root / ORDERS, snapshot(sql="select * from {{ source('crm', 'leads') }}"))
+    write(root / "models/crm.yml", "sources: [{name: crm, tables: [{name: leads}]}]")
     commit_all(root)
     edit(root / PROFILES, "my-gcp-project", "acme-data")
     assert rules(root, "--base", "main") == []
 
 
-def test_a_macro_that_places_every_table_is_a_break(shop):
-    write(shop / "macros/names.sql", "{% macro generate_schema_name(name, node) %}{{ name }}{% endmacro %}")
-    assert findings(shop, "--base", "main") == [("macros/names.sql", 1, "history-break")]
-    commit_all(shop)
-    edit(shop / "macros/names.sql", "{{ name }}", "\n{# why #}{{ name }}\n")
-    assert rules(shop, "--base", "main") == []
+def test_dbt_is_not_asked_about_a_change_that_cannot_move_a_snapshot(shop):
+    edit(shop / "models/staging/items.sql", "1", "2")
+    write(shop / "models/staging/items.yml", "models: [{name: items}]")
+    with mock.patch.object(manifests, "_dbt", side_effect=AssertionError):
+        assert rules(shop, "--base", "main") == []
 
 
 @pytest.mark.parametrize(
-    ("change", "line"),
+    ("name", "old", "new", "line"),
     [
-        (config("\ntarget_schema='shop_snapshots'"), 3),
-        (config("target_database='acme-data'"), 2),
-        (config("invalidate_hard_deletes=false"), 2),
-        ((PROPERTIES, "tags: a", "target_dataset: shop_snapshots"), 5),
-        ((PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    +invalidate_hard_deletes: true\n"), "+invalidate"),
+        (ORDERS, "tags='crm'", "\ntarget_schema='shop_snapshots'", "target_schema"),
+        (ORDERS, "tags='crm'", "target_database='acme-data'", "target_database"),
+        (ORDERS, "tags='crm'", "invalidate_hard_deletes=false", "invalidate"),
+        (PROPERTIES, "tags: a", "target_dataset: shop_snapshots", "target_dataset"),
+        (PROJECT, LAST_DEFAULT, LAST_DEFAULT + "    +invalidate_hard_deletes: true\n", "+invalidate"),
     ],
 )
-def test_a_legacy_setting_is_found_and_replacing_it_in_place_is_no_break(shop, change, line):
-    name, old, new = change
-    edit(shop / name, old, new)
-    assert findings(shop) == [(name, line_in(shop / name, line), "legacy-snapshot")]
-    commit_all(shop)
-    edit(shop / name, new, old)
-    assert findings(shop, "--base", "main") == []
+def test_a_legacy_setting_is_found(root, name, old, new, line):
+    edit(make_shop(root) / name, old, new)
+    assert findings(root) == [(name, line_in(root / name, line), "legacy-snapshot")]

@@ -84,13 +84,13 @@ def test_the_reader_finds_what_dbt_lists(rendered, tmp_path):
         assert places == {s["name"] + "/source": (s["database"], s["schema"], s["identifier"]) for s in sources}
         snapshots, unreadable = read_snapshots(project, target)
         models = ConfigReader(project, context).models(project.files("model", ".sql"), [])
-        read = {node.name: node for node in [*snapshots, *models] if node.is_enabled}
+        read = {node.name: node for node in [*snapshots, *models] if node.value("enabled") is not False}
+        compared = [*SETTINGS, "database", "schema", "alias"]
         assert not unreadable and len(read) == (5 if target == "prod" else 4)
-        assert {name: (node.place, *map(node.value, SETTINGS)) for name, node in read.items()} == {
-            name: ((node["database"], node["schema"], node["alias"]), *map(node["config"].get, SETTINGS))
-            for name, node in nodes.items()
+        assert {name: [node.value(key) for key in compared] for name, node in read.items()} == {
+            name: [node["config"].get(key) for key in compared] for name, node in nodes.items()
         }
-        assert [node.name for node in snapshots if not is_guarded(node)] == ["stock"]
+        assert [node.name for node in snapshots if not is_guarded(project, node)] == ["stock"]
 
 
 def test_dbt_add_writes_the_projects_snapshot_defaults_where_there_are_none(root):

@@ -15,24 +15,17 @@ from copier_dbt_bigquery.adopt.own_audit import make_way_for_dbt_audit
 from copier_dbt_bigquery.adopt.profile import add_profile
 from copier_dbt_bigquery.adopt.proof import prove
 from copier_dbt_bigquery.adopt.python_project import merge_pyproject
-from copier_dbt_bigquery.adopt.run_hooks import add_run_hooks
-from copier_dbt_bigquery.adopt.settings import connect_dbt, settle_ignores, spare_from_linting
-from project_tools.add.yaml_text import dump
+from copier_dbt_bigquery.adopt.settings import add_run_hooks, connect_dbt, settle_ignores, spare_from_linting
+from project_tools import git
 from project_tools.project.entries import as_list
+from project_tools.project.files import Project
 from project_tools.project.snapshots import is_guarded, read_snapshots
 from project_tools.project.sources import sources
+from project_tools.yaml_text import dump
 
-_NOT_COPIED = (
-    "models/",
-    "snapshots/",
-    "samples/",
-    "scenarios/",
-    "dbt_project.yml",
-    "profiles.yml",
-    "pyproject.toml",
-    ".gitignore",
-)
-_NEEDED = ("kit/",)
+# The project has its own folders, and its settings are merged with the template's.
+_TEAMS_FOLDERS = ("macros/", "models/", "samples/", "scenarios/", "snapshots/", "tests/")
+_MERGED = ("dbt_project.yml", "profiles.yml", "pyproject.toml", ".gitignore")
 # A folder, the answers that are fixed, and the defaults for the others.
 Generate = Callable[[Path, Mapping[str, Any], Mapping[str, Any]], None]
 
@@ -67,13 +60,15 @@ def adopt(existing: Existing, generate: Generate) -> None:
 
 def _plan(existing: Existing, fresh: Mapping[str, str]) -> Changes:
     changes, root = Changes(existing.project), existing.project.root
+    if git.ask(root, "ls-files", "kit"):
+        raise click.ClickException(f"{root / 'kit'} is where the template puts its own files. Rename yours.")
     make_way_for_dbt_audit(changes)
     for name, text in fresh.items():
-        if name.startswith(_NOT_COPIED):
+        if name.startswith(_TEAMS_FOLDERS) or name in _MERGED:
             continue
         if not (root / name).exists() or changes.files.get(root / name, "") is None:
             changes.files[root / name] = text
-        elif name.startswith(_NEEDED):
+        elif name.startswith("kit/"):
             raise click.ClickException(f"{root / name} is where the template needs to put a file. Rename yours.")
         elif name not in ("README.md", ".sqlfluffignore"):
             changes.notes.append(f"{name} is yours, so the template's was left out.")
@@ -123,7 +118,8 @@ def _report(changes: Changes) -> str:
         elif text is None or text.encode() != path.read_bytes():
             groups.setdefault("Deleted" if text is None else "Edited", {})["/".join(parts)] = None
     lines = [f"{verb}: {', '.join(names)}" for verb, names in groups.items()]
-    if unguarded := [snapshot.name for snapshot in read_snapshots(project)[0] if not is_guarded(snapshot)]:
+    snapshots, _ = read_snapshots(project)
+    if unguarded := [snapshot.name for snapshot in snapshots if not is_guarded(project, snapshot)]:
         changes.notes.append(
             f"These snapshots keep dbt's own behaviour: {', '.join(unguarded)}. To guard one, add this to its config:\n"
             '    pre_hook="{{ snapshot_guard() }}"'
@@ -133,14 +129,15 @@ def _report(changes: Changes) -> str:
             "Locally, a source has no rows until it has samples. To make some up from its columns' types:\n"
             f"    uv run dbt-add samples {first[1]['name']}"
         )
-    has_packages = any((project.root / name).exists() for name in ("packages.yml", "dependencies.yml"))
-    commands = [f'cd "{project.root}"', *["uv run dbt-local deps"] * has_packages]
-    commands += [
-        *["uv run dbt-local seed"] * bool(project.files("seed", ".csv")),
-        "uv run dbt-local build",
-        "uv run dbt-check",
-    ]
-    ending = "Nothing is committed. Review it with `git status`, then:\n\n" + "\n".join(
-        f"    {line}" for line in commands
-    )
+    commands = "\n".join(f"    {command}" for command in _next_commands(project))
+    ending = f"Nothing is committed. Review it with `git status`, then:\n\n{commands}"
     return "\n\n".join(["\n".join(lines), *(f"- {note}" for note in changes.notes), ending])
+
+
+def _next_commands(project: Project) -> list[str]:
+    commands = [f'cd "{project.root}"']
+    if any((project.root / name).exists() for name in ("packages.yml", "dependencies.yml")):
+        commands.append("uv run dbt-local deps")
+    if project.files("seed", ".csv"):
+        commands.append("uv run dbt-local seed")
+    return [*commands, "uv run dbt-local build", "uv run dbt-check"]

@@ -18,15 +18,20 @@ class Changes:
 
     def text(self, path: Path) -> str:
         """A file's text, with the changes so far."""
-        return (self.files[path] or "") if path in self.files else self.project.text(path) if path.is_file() else ""
+        if path in self.files:
+            return self.files[path] or ""
+        return self.project.text(path) if path.is_file() else ""
 
     def add_lines(self, path: Path, heading: str, lines: Iterable[str]) -> None:
         text = self.text(path)
         present = {line.strip() for line in text.splitlines()}
         if missing := [line for line in dict.fromkeys(lines) if line and line not in present]:
             line_end = "\r\n" if "\r\n" in text else "\n"
-            gap = line_end * (bool(text) + (text[-1:] not in ("", "\n")))
-            self.files[path] = text + gap + "".join(line + line_end for line in [f"# {heading}", *missing])
+            if text and not text.endswith("\n"):
+                text += line_end
+            if text:
+                text += line_end
+            self.files[path] = text + "".join(line + line_end for line in [f"# {heading}", *missing])
 
     def write(self) -> None:
         """All or nothing."""

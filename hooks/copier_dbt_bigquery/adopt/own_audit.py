@@ -1,20 +1,18 @@
 """Makes way for the template's dbt_audit, where the team has a macro of that name."""
 
 import re
-from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from copier_dbt_bigquery.adopt.changes import Changes
 from project_tools.add.wrapping import AUDIT_COLUMNS
 from project_tools.check.audit import check_audit
 from project_tools.dbt_jinja import Macro
+from project_tools.project.entries import named
 from project_tools.project.files import Project
 from project_tools.project.sql_file import AUDIT_ARGUMENTS, SqlFile
+from project_tools.yaml_text import spliced
 
 _NEW_NAME = "legacy_dbt_audit"
 # A macro with none of these can only add columns to its rows.
@@ -49,8 +47,7 @@ def make_way_for_dbt_audit(changes: Changes) -> None:
                 changes.files[file] = renamed
         changes.notes.append(f"Your dbt_audit differs from the template's, so it and its calls are now {_NEW_NAME}.")
     for file in (file for kind in ("macro", "model") for file in project.files(kind, ".yml", ".yaml")):
-        for start, end, text in _description_edits(project, file, is_alike):
-            changes.files[file] = project.text(file)[:start] + text + project.text(file)[end:]
+        _follow_in_description(changes, file, is_deleted=is_alike)
 
 
 def _is_alike(project: Project, macro: Macro) -> bool:
@@ -67,22 +64,16 @@ def _is_alike(project: Project, macro: Macro) -> bool:
     return not any(finding for model in models if model.audit_calls for finding in check_audit(model, date.today()))
 
 
-def _description_edits(project: Project, path: Path, is_deleted: bool) -> Iterator[tuple[int, int, str]]:
+def _follow_in_description(changes: Changes, path: Path, *, is_deleted: bool) -> None:
     """dbt refuses a macro that is described twice."""
-    text = project.text(path)
-    if "dbt_audit" not in text or not project.yaml(path).get("macros"):
+    text = changes.project.text(path)
+    if "dbt_audit" not in text:
         return
-    document: Any = yaml.compose(text, yaml.SafeLoader)
-    [(key, entries)] = [pair for pair in document.value if pair[0].value == "macros"]
-    for entry in entries.value:
-        for name in (value for field, value in entry.value if (field.value, value.value) == ("name", "dbt_audit")):
-            if not is_deleted:
-                yield name.start_mark.index, name.end_mark.index, _NEW_NAME
-            elif entries.flow_style:
-                yield entry.start_mark.index, entry.end_mark.index + text.startswith(",", entry.end_mark.index), ""
-            else:
-                first = key if len(entries.value) == 1 else entry
-                end = entry.end_mark.index - entry.end_mark.column * (
-                    not entry.flow_style and entry.end_mark.index < len(text)
-                )
-                yield first.start_mark.index - first.start_mark.column, end, ""
+    old = changes.project.yaml(path)
+    entries = named(old, "macros", path)
+    if is_deleted:
+        kept = [entry for entry in entries if entry["name"] != "dbt_audit"]
+    else:
+        kept = [entry | {"name": _NEW_NAME} if entry["name"] == "dbt_audit" else entry for entry in entries]
+    if kept != entries:
+        changes.files[path] = spliced(path, text, old, old | {"macros": kept})

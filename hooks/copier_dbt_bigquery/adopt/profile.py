@@ -10,8 +10,8 @@ import yaml
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.existing import Existing
 from project_tools import git
-from project_tools.add.yaml_text import dump, extended, unshared
 from project_tools.project.entries import section
+from project_tools.yaml_text import dump, spliced, unshared
 
 _NO_SECRET = re.compile(
     r"type|(execution_|quota_)?project|database|dataset|schema|location|threads|priority|maximum_bytes_billed"
@@ -63,4 +63,4 @@ def add_profile(changes: Changes, existing: Existing, templates_text: str) -> No
     if "ci" in outputs and "DBT_CI_ID" not in str(outputs["ci"]):
         changes.notes.append(f"The pipelines need the target ci to have the dataset {needed['ci']['dataset']}")
     outputs |= {target: settings for target, settings in needed.items() if target not in outputs}
-    changes.files[path] = extended(path, text, old, new) if new != old else text
+    changes.files[path] = spliced(path, text, old, new) if new != old else text

@@ -13,8 +13,8 @@ from copier_dbt_bigquery.adopt.existing import Existing
 from copier_dbt_bigquery.adopt.profile import without_credentials
 from copier_dbt_bigquery.steps import StepFailed, run_step
 from project_tools import git
-from project_tools.add.yaml_text import dump
 from project_tools.project.files import Project
+from project_tools.yaml_text import dump
 
 _LISTED = "unique_id original_file_path relation_name config"
 
@@ -52,15 +52,17 @@ def _copy(project: Project, folder: Path) -> Path:
         if (project.root / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(project.root / name, folder / name)
-    installed = project.context().text(project.config.get("packages-install-path", "dbt_packages"))
-    if (project.root / installed).is_dir() and not Path(installed).is_absolute():
-        shutil.copytree(project.root / installed, folder / installed, dirs_exist_ok=True)
-    elif not (project.root / installed).exists():
+    installed = Project(folder).packages_folder
+    if installed == project.packages_folder:  # An absolute path serves the copy too.
+        return folder
+    if project.packages_folder.is_dir():
+        shutil.copytree(project.packages_folder, installed, dirs_exist_ok=True)
+    else:
         # A package from a folder needs no download.
         for path in filter(Path.exists, (project.root / "packages.yml", project.root / "dependencies.yml")):
             for number, package in enumerate(project.yaml(path).get("packages") or []):
                 if "local" in package:
-                    shutil.copytree(project.root / package["local"], folder / installed / f"local_{number}")
+                    shutil.copytree(project.root / package["local"], installed / f"local_{number}")
     return folder
 
 

@@ -82,10 +82,13 @@ def _exempt(changes: Changes) -> list[str]:
     project = Project(changes.project.root, overlay=overlay)
     usual = [project.folders("model")[0] / name for name in ("staging", "history")]
     models = [path for path in project.files("model", ".sql") if not any(map(path.is_relative_to, usual))]
-    unaudited = [
-        path for path in models if not (sql := read_or_none(path, project.content(path))) or not sql.audit_calls
-    ]
-    legacy = [s.path for s in read_snapshots(project)[0] if any(s.value(key) is not None for key in LEGACY_SETTINGS)]
+    unaudited = []
+    for path in models:
+        sql = read_or_none(path, project.content(path))
+        if not sql or not sql.audit_calls:
+            unaudited.append(path)
+    snapshots, _ = read_snapshots(project)
+    legacy = [old.path for old in snapshots if any(old.value(key) is not None for key in LEGACY_SETTINGS)]
     return [Path(os.path.relpath(path, project.root)).as_posix() for path in [*usual, *unaudited, *legacy]]
 
 

@@ -2,46 +2,50 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
+
+import yaml
 
 from copier_dbt_bigquery.adopt.changes import Changes
 from project_tools import git
-from project_tools.add.yaml_text import extended, unshared
-from project_tools.project.entries import section
-
-_FOLDERS = {"macro": ["macros", "kit/macros", "kit/{{ target.name }}_macros"], "test": ["tests", "kit/tests"]}
+from project_tools.project.entries import as_list, section
+from project_tools.project.kit_paths import paths_with_kit
+from project_tools.yaml_text import spliced, unshared
 
 
 def connect_dbt(changes: Changes, time_zone: str) -> None:
     project = changes.project
     settings_file, vars_file = project.root / "dbt_project.yml", project.root / "vars.yml"
     new = {path: unshared(project.yaml(path)) for path in (settings_file, vars_file) if path.exists()}
-    for kind, needed in _FOLDERS.items():
-        listed = project.config.get(f"{kind}-paths", [f"{kind}s"])
-        if missing := [
-            name for name in needed if name not in listed and project.root / name not in project.folders(kind)
-        ]:
-            new[settings_file][f"{kind}-paths"] = [*listed, *missing]
+    new[settings_file] |= paths_with_kit(project)
     if "local_time_zone" not in project.vars:
         holder = new[vars_file if section(new.get(vars_file), "vars") else settings_file]
         holder["vars"] = section(holder, "vars") | {"local_time_zone": time_zone}
     for path, content in new.items():
         if content != (old := project.yaml(path)):
-            changes.files[path] = extended(path, project.text(path), old, content)
+            changes.files[path] = spliced(path, project.text(path), old, content)
+
+
+def add_run_hooks(changes: Changes, ours: Sequence[str]) -> None:
+    """Ours go before the team's, whose failure would otherwise stop them."""
+    path = changes.project.root / "dbt_project.yml"
+    text = changes.text(path)
+    old = yaml.safe_load(text)
+    theirs = as_list(old.get("on-run-end") or None)
+    if missing := [hook for hook in ours if hook not in theirs]:
+        changes.files[path] = spliced(path, text, old, old | {"on-run-end": [*missing, *theirs]})
 
 
 def spare_from_linting(changes: Changes, templates_lines: Collection[str]) -> None:
     """A team that does not lint yet would get a red pipeline for every file."""
     root = changes.project.root
     path = root / ".sqlfluffignore"
-    ours = [line for line in templates_lines if line != "macros/"]
     if path.exists():
+        ours = [line for line in templates_lines if line not in ("macros/", "tests/generic/")]
         changes.add_lines(path, "The template's own files.", sorted(ours))
-    if (
-        not (root / ".sqlfluff").exists()
-        and "sqlfluff" not in changes.project.content(root / "pyproject.toml").decode()
-    ):
+    already_lints = (root / ".sqlfluff").exists() or b"sqlfluff" in changes.project.content(root / "pyproject.toml")
+    if not already_lints:
         names = filter(None, git.ask(root, "ls-files", "-z", "*.sql", ":!macros").split("\0"))
         changes.add_lines(path, "Written before linting began. Delete a line to lint its file.", map(_pattern, names))
 

@@ -92,13 +92,6 @@ def macros_in(path: Path, text: str) -> dict[str, Macro]:
     return macros
 
 
-def names_read(tree: nodes.Node) -> set[str]:
-    """The names that a piece of Jinja uses, and does not set itself."""
-    names = list(tree.find_all(nodes.Name))
-    own = {name.name for name in names if name.ctx != "load"} | {"loop", "kwargs", "varargs", *JINJA.globals}
-    return {name.name for name in names} - own
-
-
 def called(tree: nodes.Node) -> set[str]:
     """The macros that a piece of Jinja calls, without their packages."""
     callees = (call.node for call in tree.find_all(nodes.Call))

@@ -1,11 +1,9 @@
 """Reads a table from a CSV or JSON file, as people and spreadsheets save them."""
 
-import codecs
 import csv
 import json
-import re
 from collections.abc import Collection, Iterator
-from itertools import islice, tee
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +14,8 @@ from project_tools.errors import FileError
 
 MOST_MEGABYTES = 100
 MOST_SAMPLE_ROWS = 100_000
-_CUT_UTF_8 = re.compile("\\A[\0-\x7f]*+[^\ufffd]++\ufffd\\Z")
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp932")
+_READ_AS_SHIFT_JIS = 'read as Shift_JIS. If its text looks wrong, save it again as "CSV UTF-8".'
 
 
 class Table(NamedTuple):
@@ -42,32 +41,26 @@ def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
     text, encoding = _decoded(path)
     spelling = {name_key(name): name for name in names}
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    header, rows, delimiter, _ = _json_table(path, text) if is_json else _csv_table(path, text, spelling)
-    # Counted first, so that the refusal comes before any row is loaded.
-    rows, counted = (rows, _csv_table(path, text, spelling).rows) if not is_json else tee(rows)
-    if next(islice(counted, most_rows, None), None):
+
+    def read() -> Table:
+        return _json_table(path, text) if is_json else _csv_table(path, text, spelling)
+
+    # The rows are counted in a pass of their own, so that the refusal comes before any is loaded.
+    if next(islice(read().rows, most_rows, None), None):
         raise FileError(path, f"is over the limit of {most_rows:,} rows. Keep fewer rows in it.")
+    header, rows, delimiter, _ = read()
     keys = [name_key(name) for name in header]
     if twice := [name for name, key in zip(header, keys, strict=True) if keys.count(key) > 1]:
         raise FileError(path, f"has the column {twice[0]!r} twice. Remove or rename one.")
-    remark = 'read as Shift_JIS. If it is not Japanese, save it as "CSV UTF-8".' * (encoding == "cp932")
-    return Table(
-        [spelling.get(key, name.strip()) for name, key in zip(header, keys, strict=True)], rows, delimiter, remark
-    )
+    header = [spelling.get(key, name.strip()) for name, key in zip(header, keys, strict=True)]
+    return Table(header, rows, delimiter, _READ_AS_SHIFT_JIS if encoding == "cp932" else "")
 
 
 def _decoded(path: Path) -> tuple[str, str | None]:
-    if (data := file_bytes(path)) in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
-        return "", None
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp932"])
+    decoded = UnicodeDammit(file_bytes(path), user_encodings=["utf-8", "cp932"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
-    # Most of a UTF-8 file is valid Shift_JIS too, so one that was cut short may come back as either.
-    if decoded.contains_replacement_characters or (
-        encoding != "utf-8" and _CUT_UTF_8.search(data.decode(errors="replace"))
-    ):
-        raise FileError(path, 'has a broken character, so it may have been cut short. Save it again as "CSV UTF-8".')
-    if "\0" in text or encoding not in ("utf-8", "utf-16le", "utf-16be", "cp932"):
-        raise FileError(path, 'is not text in UTF-8, UTF-16 or Shift_JIS. Save it as "CSV UTF-8".')
+    if text and (encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text):
+        raise FileError(path, 'is not text in UTF-8, UTF-16 or Shift_JIS, or was cut short. Save it as "CSV UTF-8".')
     return text, encoding
 
 

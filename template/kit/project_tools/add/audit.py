@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import pairwise
@@ -12,7 +12,6 @@ from project_tools import git
 from project_tools.add.plan import Plan
 from project_tools.add.stars import Columns, Input, columns_of
 from project_tools.add.wrapping import AUDIT_COLUMNS, wrapped
-from project_tools.add.yaml_text import extended, unshared
 from project_tools.dbt_jinja import parse
 from project_tools.errors import ToolError
 from project_tools.project.configs import ConfigReader, Node
@@ -20,9 +19,8 @@ from project_tools.project.entries import named, section
 from project_tools.project.files import Project
 from project_tools.project.snapshots import read_snapshots
 from project_tools.project.sources import source_tables
-from project_tools.project.sql_file import SqlFile, is_author
-
-_HISTORY_MACROS = {"snapshot_dimension", "snapshot_history", "snapshot_latest", "versions_from_log"}
+from project_tools.project.sql_file import SNAPSHOT_LIKE_MACROS, SqlFile, is_author
+from project_tools.yaml_text import spliced, unshared
 
 
 class Auditor:
@@ -44,21 +42,17 @@ class Auditor:
             if not any(model.path.is_relative_to(path) for model in self._models.values()):
                 raise ToolError(f"{path} holds no SQL model of this project. Name a model's file, or its folder.")
         asked = [name for name, model in self._models.items() if any(map(model.path.is_relative_to, paths))]
-        stamps = {name: self._stamp(self._models[name].path) for name in asked if not self._file(name).audit_calls}
-        reasons = {name: reason for name in stamps if (reason := next(self._own_faults(name, stamps[name]), None))}
-        # A skipped model may be the reason to skip its parents.
-        while more := {
-            name: reason
-            for name in stamps.keys() - reasons.keys()
-            if (reason := next(self._harm_to_children(name, stamps.keys() - reasons.keys()), None))
-        }:
-            reasons |= more
+        unaudited = [name for name in asked if not self._file(name).audit_calls and not self._file(name).is_history]
+        stamps = {name: self._stamp(self._models[name].path) for name in unaudited}
+        reasons = self._reasons_to_skip(stamps)
 
         plan, chosen = Plan(), [name for name in stamps if name not in reasons]
         for name in asked:
             label = os.path.relpath(path := self._models[name].path)
             if name in reasons:
                 plan.skip(label, reasons[name])
+            elif self._file(name).is_history:
+                plan.report.append(f"{label}: needs no dbt_audit, because it only shows history.")
             elif name in stamps:
                 parents = (parts[0] for parts in self._starred(name) if parts[0] in self._models and len(parts) == 1)
                 inherits = any(parent in chosen or self._file(parent).audit_calls for parent in parents)
@@ -66,6 +60,19 @@ class Auditor:
                 plan.report.append("{}: created by {created_by} on {created_date}".format(label, **stamps[name]))
         plan.files |= self._contracts(chosen)
         return plan
+
+    def _reasons_to_skip(self, stamps: Mapping[str, dict[str, str]]) -> dict[str, str]:
+        reasons = {}
+        for name, stamp in stamps.items():
+            if reason := next(self._own_faults(name, stamp), None):
+                reasons[name] = reason
+        # A skipped model may be the reason to skip its parents, so look again until a pass finds nothing.
+        while True:
+            chosen = stamps.keys() - reasons.keys()
+            harms = {name: next(self._harm_to_children(name, chosen), "") for name in chosen}
+            if not any(harms.values()):
+                return reasons
+            reasons |= {name: harm for name, harm in harms.items() if harm}
 
     def _stamp(self, path: Path) -> dict[str, str]:
         now = datetime.now(self._project.zone)
@@ -81,17 +88,14 @@ class Auditor:
             yield "BigQuery allows WITH RECURSIVE only at the top of a query."
         if ";" in file.words[-1:] or self._columns(name).has_semicolon:
             yield "it has a semicolon. Remove that."
-        if file.called & _HISTORY_MACROS:
-            yield "it shows history, which has its own dates."
+        if macros := self._starred_versions(name):
+            yield f"`select *` may bring dbt_updated_at from {min(macros)}, and dbt_audit adds one. List the columns."
         if str(model.value("materialized") or "view") not in ("view", "table", "incremental", "ephemeral"):
             yield f"dbt_audit is not made for a {model.value('materialized')}."
         if model.value("materialized") == "incremental" and model.value("on_schema_change") == "fail":
             yield "on_schema_change='fail' would refuse the new columns. Use 'append_new_columns'."
-        if any(
-            entry.get("versions")
-            for key, (_, entry) in self._described.items()
-            if re.fullmatch(rf"{re.escape(key)}(_v\w+)?", name)
-        ):
+        versioned = [key for key, (_, entry) in self._described.items() if entry.get("versions")]
+        if any(re.fullmatch(rf"{re.escape(key)}(_v\w+)?", name) for key in versioned):
             yield "it has versions. Add dbt_audit by hand, to a new version."
         if () in self._columns(name).starred | self._columns(name).in_unions:
             yield "it takes every column of its own table with `select *`. List the columns."
@@ -124,9 +128,18 @@ class Auditor:
     def _starred(self, name: str) -> set[Input]:
         return self._columns(name).starred - {(), (name,)}
 
+    def _starred_versions(self, name: str) -> set[str]:
+        """The macros such as snapshot_dimension of which the model may give every column."""
+        file = self._file(name)
+        before_stars = {word for word, after in pairwise(file.words) if after == "*"}
+        has_star = not before_stars.isdisjoint(["select", "distinct", ",", "."])
+        return file.called & SNAPSHOT_LIKE_MACROS if has_star or file.is_history else set()
+
     def _names(self, name: str, children: tuple[str, ...] = ()) -> set[str]:
         """The model's columns, as far as the project's files tell. Those that dbt_audit adds are left out."""
         names = set(self._columns(name).names)
+        if self._starred_versions(name):
+            names.add("dbt_updated_at")
         for parts in self._starred(name):
             if len(parts) > 1:
                 names |= {column.lower() for column in self._declared.get((parts[0], parts[1]), {})}
@@ -148,7 +161,7 @@ class Auditor:
                     {"name": column, "data_type": kind, "description": f'{{{{ doc("audit_{column}") }}}}'}
                     for column, kind in AUDIT_COLUMNS.items()
                 ]
-            files[path] = extended(path, self._project.text(path), old, new)
+            files[path] = spliced(path, self._project.text(path), old, new)
         return files
 
 

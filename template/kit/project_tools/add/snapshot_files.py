@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from project_tools.add.choices import Choice
-from project_tools.add.yaml_text import dump
 from project_tools.dbt_jinja import as_output, as_string
 from project_tools.names import file_stem, on_disk
 from project_tools.project.entries import section
 from project_tools.project.files import Project
-from project_tools.project.snapshots import called_by_hooks
+from project_tools.project.snapshots import GUARD, hooks_call
 from project_tools.project.sources import SourceTable
+from project_tools.yaml_text import dump
 
 VIEW_COLUMNS = {
     "history": ("version_number", "valid_from", "valid_to", "is_current", "deleted_at"),
@@ -26,7 +26,6 @@ _RESERVED_BY_DBT = re.compile(
     r"|deleted_time|moved_to|nested_hash|recorded_at)",
     re.IGNORECASE,
 )
-_MAX_DELETED_SHARE = 0.3
 _LEGACY_SETTINGS = ("target_schema", "target_database", "invalidate_hard_deletes")
 _LONGEST_STEM = 60
 
@@ -50,7 +49,7 @@ def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: s
     name = re.sub(r"^(?=\d)", "_", name)
     defaults = {k: v for _, level in project.defaults("snapshot", folder, table_name, name) for k, v in level.items()}
     enabled = _enabled(table.setting("enabled"))
-    config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(table, choice, defaults)
+    config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(project, table, choice, defaults)
     body = re.sub(
         "(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}{_where(table, choice)}"
     )
@@ -75,15 +74,15 @@ def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: s
     views = []
     for view, added in VIEW_COLUMNS.items():
         call = _call(f"snapshot_{view}", name, **({"prefix": prefix} if prefix else {}))
-        files[models / on_disk(f"{stem}_{view}.sql")] = (
-            f"{_call('config', **enabled)}\n\n" if enabled else ""
-        ) + f"{call}\n"
+        if enabled:
+            call = f"{_call('config', **enabled)}\n\n{call}"
+        files[models / on_disk(f"{stem}_{view}.sql")] = f"{call}\n"
         columns = [{"name": prefix + column, "description": _doc(f"history_{column}")} for column in added]
         views.append({"name": f"{stem}_{view}", "description": _doc(f"{view}_view"), "columns": columns})
     return files | {models / on_disk(f"{stem}.yml"): dump({"models": views})}
 
 
-def _config(table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> dict[str, Any]:
+def _config(project: Project, table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> dict[str, Any]:
     key = [_config_name(name) for name in choice.key]
     wanted: dict[str, Any] = {
         "strategy": choice.strategy,
@@ -100,10 +99,9 @@ def _config(table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> 
         config["schema"] = "snapshots"
     if "hard_deletes" not in defaults or (choice.deleted_when and defaults["hard_deletes"] == "ignore"):
         config["hard_deletes"] = "invalidate"
-    if "snapshot_guard" not in called_by_hooks(defaults.get("pre-hook") or defaults.get("pre_hook")):
+    if not hooks_call(project, defaults.get("pre-hook") or defaults.get("pre_hook"), GUARD):
         config["pre_hook"] = "{{ snapshot_guard() }}"
     meta: dict[str, Any] = {"stock_snapshot": False} if section(defaults, "meta").get("stock_snapshot") else {}
-    meta |= {"max_deleted_share": section(defaults, "meta").get("max_deleted_share", _MAX_DELETED_SHARE)}
     meta |= {"recorded_at": section(defaults, "meta").get("recorded_at", True)}
     meta |= {"ignore_columns": choice.ignored} if choice.ignored else {}
     return config | {"tags": table.source, "meta": meta}
@@ -120,15 +118,18 @@ def _select(table: SourceTable, choice: Choice) -> str:
         else:
             replaced = f" replace ({converted} as {_sql_name(choice.updated_at)})"
     left_out = list(map(_sql_name, [*choice.excluded, *renamed]))
-    listed = (
-        ", ".join(left_out) if len(", ".join(left_out)) < 60 else "\n        " + ",\n        ".join(left_out) + "\n    "
-    )
-    items = ["*" + (f" except ({listed})" if left_out else "") + replaced]
-    items += [f"{value} as {stored_name(name)}" for name, value in renamed.items()]
+    star = "*"
+    if len(", ".join(left_out)) >= 60:
+        star += " except (\n        " + ",\n        ".join(left_out) + "\n    )"
+    elif left_out:
+        star += f" except ({', '.join(left_out)})"
+    items = [star + replaced, *(f"{value} as {stored_name(name)}" for name, value in renamed.items())]
     source = _call("source", table.source, table.name)
-    if len(items) > 1 or "\n" in listed:
+    if len(items) > 1 or "\n" in star:
         return "select\n    " + ",\n    ".join(items) + f"\nfrom {source}"
-    return f"select {items[0]}" + ("\n" if items != ["*"] or len(source) > 90 else " ") + f"from {source}"
+    if items == ["*"] and len(source) <= 90:
+        return f"select * from {source}"
+    return f"select {items[0]}\nfrom {source}"
 
 
 def _where(table: SourceTable, choice: Choice) -> str:
@@ -175,9 +176,9 @@ def _call(macro: str, *values: Any, **keywords: Any) -> str:
 
     arguments = [*map(written, values), *(f"{name}={written(value)}" for name, value in keywords.items())]
     line = f"{{{{ {macro}({', '.join(arguments)}) }}}}"
-    return (
-        line if len(line) <= 105 and "\n" not in line else f"{{{{ {macro}(\n    " + ",\n    ".join(arguments) + "\n) }}"
-    )
+    if len(keywords) <= 2 and len(line) <= 105 and "\n" not in line:
+        return line
+    return f"{{{{ {macro}(\n    " + ",\n    ".join(arguments) + "\n) }}"
 
 
 def stored_name(name: str) -> str:
@@ -191,11 +192,9 @@ def _config_name(name: str) -> str:
 
 def _sql_name(name: str) -> str:
     # Of BigQuery's reserved words, none that could name a column has an underscore.
-    return (
-        name
-        if re.fullmatch("[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*", name)
-        else as_output("`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`")
-    )
+    if re.fullmatch("[A-Za-z][A-Za-z0-9]*_[A-Za-z0-9_]*", name):
+        return name
+    return as_output("`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`")
 
 
 def _doc(block: str) -> str:

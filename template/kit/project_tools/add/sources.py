@@ -7,7 +7,6 @@ from typing import Any
 from project_tools.add import loaders
 from project_tools.add.export import Table
 from project_tools.add.snapshot_files import HIDDEN_PARTITION_COLUMNS, every_partition
-from project_tools.add.yaml_text import extended, unshared
 from project_tools.data_types import declared_type
 from project_tools.dbt_jinja import as_output
 from project_tools.errors import ToolError
@@ -15,6 +14,7 @@ from project_tools.names import file_stem
 from project_tools.project.entries import meta_of, named, section
 from project_tools.project.files import Project
 from project_tools.project.sources import folder_configs, source_dataset, sources
+from project_tools.yaml_text import spliced, unshared
 
 _Entry = dict[str, Any]
 _FRESHNESS_SETTINGS = ("freshness", "loaded_at_field", "loaded_at_query")
@@ -74,7 +74,7 @@ class SourceDraft:
 
     def changed_files(self) -> dict[Path, str]:
         return {
-            path: extended(path, self._project.text(path) if path.exists() else "", old, new)
+            path: spliced(path, self._project.text(path) if path.exists() else "", old, new)
             for path, (old, new) in self._files.items()
             if old != new
         }

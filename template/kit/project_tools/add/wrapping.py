@@ -14,6 +14,7 @@ AUDIT_COLUMNS = {
     "dbt_updated_at": "timestamp",
     "dbt_created_at": "timestamp",
 }
+_COMMENTS_BEFORE_CONFIG = re.compile(r"(?:\s|--.*\n|/\*(?s:.*?)\*/|\{#(?s:.*?)#\})*+(?=\{\{-?\s*config\s*\()")
 # `except` fails on a column that is absent, and a parent's table gains them only when it is next built.
 _WITHOUT_PARENTS_AUTHORS = f""",
 
@@ -37,8 +38,11 @@ def wrapped(text: str, stamp: Mapping[str, str], *, has_audited_parent: bool) ->
         f"    {name}={as_string(value, quote)}" for name, value in {"cte_ref": last, **stamp}.items()
     )
     # The model's lines are not indented, since that would change a string of several lines.
-    before = "\n\n" * bool(head.strip("\ufeff")) + f"with {WRAPPER_CTE} as (  -- noqa: disable=layout.indent\n\n"
-    after = f"\n\n){_WITHOUT_PARENTS_AUTHORS * has_audited_parent}\n\n{{{{ dbt_audit(\n{arguments}\n) }}}}\n"
+    before = f"with {WRAPPER_CTE} as (  -- noqa: disable=layout.indent\n\n"
+    if head.strip("\ufeff"):
+        before = "\n\n" + before
+    second_cte = _WITHOUT_PARENTS_AUTHORS if has_audited_parent else ""
+    after = f"\n\n){second_cte}\n\n{{{{ dbt_audit(\n{arguments}\n) }}}}\n"
     line_end = "\r\n" if "\r\n" in text else "\n"
     return head + before.replace("\n", line_end) + body + after.replace("\n", line_end)
 
@@ -46,8 +50,8 @@ def wrapped(text: str, stamp: Mapping[str, str], *, has_audited_parent: bool) ->
 def _end_of_config(text: str) -> int:
     """Where the model's opening config() ends, if only comments come before it."""
     start = len(text) - len(text.removeprefix("\ufeff"))
-    comments = re.compile(r"(?:\s|--.*\n|/\*(?s:.*?)\*/|\{#(?s:.*?)#\})*+(?=\{\{-?\s*config\s*\()").match(text, start)
-    ends = (
-        token for token in tokens(text) if comments and token.kind == "variable_end" and token.start > comments.end()
-    )
-    return next((token.start + len(token.text.rstrip()) for token in ends), start)
+    if comments := _COMMENTS_BEFORE_CONFIG.match(text, start):
+        for token in tokens(text):
+            if token.kind == "variable_end" and token.start > comments.end():
+                return token.start + len(token.text.rstrip())
+    return start

@@ -20,7 +20,7 @@ def parse_date(text: str | None) -> date | None:
 
 
 def check_audit(model: SqlFile, today: date) -> Iterator[Finding]:
-    if not model.audit_calls:
+    if not model.audit_calls and not model.is_history:
         call = ", ".join(f'{name}="..."' for name in AUDIT_ARGUMENTS)
         fix = f"End it with {{{{ dbt_audit({call}) }}}}, or list its folder under exempt in pyproject.toml."
         yield Finding(model.path, 1, "missing-audit", f"No dbt_audit call reaches this model's SQL. {fix}")

@@ -12,7 +12,8 @@ from project_tools.project.sql_file import SqlFile
 
 def stamped_models(scope: Scope) -> dict[Path, str]:
     """The new text of each model whose SQL changed, and whose stamp is not yet this author's and today's."""
-    texts, stamp = {}, {"updated_date": str(datetime.now(scope.project.zone).date())}
+    texts = {}
+    stamp = {"updated_date": str(datetime.now(scope.project.zone).date())}
     for path in scope.models:
         if path in scope.model_changes and scope.model_changes[path].sql_changed_on:
             model = SqlFile(path, text := scope.project.text(path))

@@ -20,10 +20,10 @@ _MODELS_WORTH_PROCESSES = 500
 
 
 def check_models(scope: Scope) -> list[Finding]:
-    # This machine's day may be ahead of the project's.
-    check = partial(
-        _check_model, Project(scope.project.root), max(datetime.now(scope.project.zone).date(), date.today())
-    )
+    # This machine's day may be ahead of the project's, and a stamp of that day is not in the future.
+    today = max(datetime.now(scope.project.zone).date(), date.today())
+    # A new Project has nothing cached, and so is cheap to send to another process.
+    check = partial(_check_model, Project(scope.project.root), today)
     changes = map(scope.model_changes.get, scope.models)
     if len(scope.models) <= _MODELS_WORTH_PROCESSES:
         return list(chain(*map(check, scope.models, changes)))

@@ -3,6 +3,7 @@
 from project_tools.check.descriptions import check_properties
 from project_tools.check.findings import Finding
 from project_tools.check.models import check_models
+from project_tools.check.project_file import check_project_file
 from project_tools.check.scope import Scope
 from project_tools.check.settings import exemption
 from project_tools.check.snapshots import check_snapshots
@@ -14,6 +15,7 @@ def review(scope: Scope) -> list[Finding]:
     found = {
         *(f for f in check_models(scope) if f.rule != "missing-audit" or not is_exempt(f.path)),
         *check_properties(scope.project, scope.is_wanted),
+        *check_project_file(scope.project),
         *check_snapshots(scope, is_exempt),
     }
     return sorted(f for f in found if scope.is_wanted(f.path) and not is_waived(scope, f.path, f.rule))

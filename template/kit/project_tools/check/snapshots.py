@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from project_tools.check.findings import Finding, line_of, unreadable
-from project_tools.check.history import WAIVER, check_history
+from project_tools.check.history import check_history
 from project_tools.check.people import check_people
 from project_tools.check.scope import Scope
 from project_tools.errors import FileError
-from project_tools.project.configs import Node
 from project_tools.project.files import Project
-from project_tools.project.snapshots import called_by_hooks, is_guarded, read_snapshots
+from project_tools.project.snapshots import hooks_call, is_guarded, read_snapshots
 
 _RUN_LOG = "log_snapshot_runs"
 LEGACY_SETTINGS = {
@@ -36,42 +35,20 @@ def check_snapshots(scope: Scope, is_exempt: Callable[[Path], bool]) -> Iterator
             )
     try:
         yield from check_people(project, snapshots)
-        yield from _missing_run_log(project) if any(map(is_guarded, snapshots)) else ()
+        if any(is_guarded(project, snapshot) for snapshot in snapshots):
+            yield from _missing_run_log(project)
     except FileError as error:
         yield unreadable(error)
-    if not scope.change:
-        return
-
-    try:
-        before, old_errors = read_snapshots(scope.before)
-    except FileError as error:
-        before, old_errors = [], [error]
-    broken = {error.path for error in errors}
-    for fault in old_errors:
-        if (
-            fault.path not in broken
-            and project.has(fault.path)
-            and any(_is_described_in(s, fault.path) for s in snapshots)
-        ):
-            message = (
-                f"At the base this file {fault.problem.split('. ')[0]}, so its snapshots cannot be compared. "
-                f"If they are as they were, {WAIVER}."
-            )
-            yield Finding(fault.path, 1, "history-break", message)
-    # An unreadable file is a finding already. Its snapshots are not deleted.
-    yield from check_history(scope, [old for old in before if old.path not in broken], snapshots)
+    if scope.change:
+        yield from check_history(scope, snapshots)
 
 
 def _missing_run_log(project: Project) -> Iterator[Finding]:
     is_off = str(project.vars.get(_RUN_LOG)).lower() == "false"
-    if not is_off and _RUN_LOG not in called_by_hooks(project.config.get("on-run-end")) and project.macro(_RUN_LOG):
+    if not is_off and not hooks_call(project, project.config.get("on-run-end"), _RUN_LOG) and project.macro(_RUN_LOG):
         message = (
             f'on-run-end lacks "{{{{ {_RUN_LOG}(results) }}}}", so each snapshot spends a job on its row in '
             "snapshot_runs, and a skipped one gets no row. Add it as the first entry."
         )
         path = project.root / "dbt_project.yml"
         yield Finding(path, line_of(project.text(path), "on-run-end"), "no-run-log", message, is_advice=True)
-
-
-def _is_described_in(snapshot: Node, path: Path) -> bool:
-    return path in {snapshot.path, *(setting.path for setting in snapshot.settings.values())}

@@ -33,12 +33,14 @@ def model_changes(change: Change, zone: tzinfo, is_model: Callable[[Path], bool]
             elif old.path in days:
                 days[new.path] = days[old.path]
 
+    # The last step is the uncommitted work. It stands in if there is no commit.
+    last_commit = change.steps[-2] if len(change.steps) > 1 else change.steps[-1]
     changes = {}
     for old, new in _pairs(change.whole, is_model):
         arguments = audit_arguments(old.audit_calls[0]) if old and old.audit_calls else {}
         origin = {name: literal(arguments.get(name)) for name in ("created_by", "created_date")}
         # A change that no commit of its own made came with a merge, after the last of them.
-        day = days.get(new.path, day_of(change.steps[-2:][0]))
+        day = days.get(new.path, day_of(last_commit))
         is_same = old and old.meaning in (new.meaning, new.meaning_before_audit)
         changes[new.path] = ModelChange((old or new).path, origin, None if is_same else day)
     return changes

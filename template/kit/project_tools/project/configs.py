@@ -1,6 +1,7 @@
 """Works out the config of each snapshot and model on a target, and where each setting is written."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from project_tools.project.files import Project
 
 _SYNONYMS = {"project": "database", "dataset": "schema", "pre-hook": "pre_hook", "post-hook": "post_hook"}
 _SYNONYMS |= {"target_project": "target_database", "target_dataset": "target_schema"}
+# Where a setting may be written, by rank.
+_IN_PROFILE, _IN_PROJECT_FILE, _IN_PROPERTIES, _IN_SQL = range(4)
 
 
 class Setting(NamedTuple):
@@ -29,9 +32,9 @@ class Setting(NamedTuple):
 
 @dataclass
 class Node:
-    """A snapshot or a model. With a `problem`, its settings may be incomplete.
+    """A snapshot or a model. `columns` are those in the YAML file that it is `described_in`.
 
-    `steps` lead to it in dbt_project.yml. `columns` are those in the YAML file that it is `described_in`.
+    A setting that only dbt can work out is absent, or is as it was written.
     """
 
     kind: str
@@ -39,8 +42,6 @@ class Node:
     path: Path
     rendering: Rendering = field(default_factory=Rendering)
     settings: dict[str, Setting] = field(default_factory=dict)
-    problem: str | None = None
-    steps: list[str] = field(default_factory=list)
     described_in: Path | None = None
     columns: list[dict[str, Any]] = field(default_factory=list)
 
@@ -50,23 +51,6 @@ class Node:
     @property
     def is_enabled(self) -> bool:
         return str(self.value("enabled")).strip().lower() != "false"
-
-    @property
-    def place(self) -> tuple[str, str, str]:
-        """Its project, dataset and table, by dbt's own naming."""
-        dataset = "_".join(
-            str(part).strip() for part in (self.value("profile_schema"), self.value("schema")) if part is not None
-        )
-        project = self._first("target_database", "database", "profile_database")
-        return (
-            str(project),
-            str(self._first("target_schema") or "") or dataset,
-            str(self._first("alias", default=self.name)),
-        )
-
-    def _first(self, *keys: str, default: object = None) -> str | None:
-        found = (self.value(key) for key in keys)
-        return next((str(value) for value in [*found, default] if value is not None and str(value)), None)
 
 
 class ConfigReader:
@@ -105,48 +89,44 @@ class ConfigReader:
         self, kind: str, name: str, path: Path, body: Sequence[nodes.Node], described: Mapping[str, tuple[Path, Any]]
     ) -> Node:
         node, root = Node(kind, name, path, self._context.run(body)), self._project.root
-        tree = nodes.Template(list(body))
-        calls = [(call.node.name, call) for call in tree.find_all(nodes.Call) if isinstance(call.node, nodes.Name)]
         if node.rendering.problem:
-            # A failure after the last config() leaves the settings whole, and plain inputs can be read without running.
-            if len(node.rendering.configs) < max(1, sum(called == "config" for called, _ in calls)):
-                node.problem = node.rendering.problem
-            for called, call in calls:
-                if called in ("ref", "source") and all(isinstance(part, nodes.Const) for part in call.args):
-                    parts = tuple(str(part.as_const()) for part in call.args)
-                    node.rendering.inputs.append(parts[-1:] if called == "ref" else parts)
+            node.rendering.inputs += _plain_inputs(body)
 
         for key in ("database", "schema"):
             spelt = next((k for k in self._context.output if _SYNONYMS.get(k, k) == key), key)
             words: tuple[str, ...] = ("outputs", self._context.target_name, spelt)
-            node.settings[f"profile_{key}"] = Setting(0, root / "profiles.yml", words, self._context.target.get(key))
+            node.settings[f"profile_{key}"] = Setting(
+                _IN_PROFILE, root / "profiles.yml", words, self._context.target.get(key)
+            )
         folders = [*self._project.folders(kind), *self._project.folders("model")]
         folder = next((f for f in folders if path.is_relative_to(f)), path.parent)
         steps = [as_typed(part) for part in path.relative_to(folder).with_suffix("").parts]
-        node.steps = steps if kind == "model" else [*steps[: None if path.suffix.lower() == ".sql" else -1], name]
-        for words, given in self._project.defaults(kind, *node.steps):
-            self._apply(node, 1, root / "dbt_project.yml", words, given)
+        if kind == "snapshot":
+            # In dbt_project.yml, a snapshot stands under its SQL file's name, but not under its YAML file's.
+            steps = [*steps, name] if path.suffix.lower() == ".sql" else [*steps[:-1], name]
+        for words, given in self._project.defaults(kind, *steps):
+            self._apply(node, _IN_PROJECT_FILE, root / "dbt_project.yml", words, given)
         if name in described:
             properties, entry = described[name]
             node.described_in = properties
             node.columns = [column for column in as_list(entry.get("columns")) if "name" in section(column)]
-            self._apply(node, 2, properties, (name,), {"meta": section(entry, "meta")} if "meta" in entry else {})
-            self._apply(node, 2, properties, (name,), section(entry, "config"))
+            self._apply(
+                node, _IN_PROPERTIES, properties, (name,), {"meta": section(entry, "meta")} if "meta" in entry else {}
+            )
+            self._apply(node, _IN_PROPERTIES, properties, (name,), section(entry, "config"))
         for given in node.rendering.configs:
-            self._apply(node, 3, path, (name,), given)
+            self._apply(node, _IN_SQL, path, (name,), given)
         return node
 
     def _apply(self, node: Node, rank: int, path: Path, words: tuple[str, ...], given: Mapping[str, Any]) -> None:
         for spelt, value in given.items():
             key = _SYNONYMS.get(spelt, spelt)
-            try:
-                # Hooks add up, and dbt renders them only when they run.
-                if key.endswith("_hook"):
-                    value = [*as_list(node.value(key)), *as_list(value)]
-                elif rank < 3:
-                    value = (self._project_file_context if rank == 1 else self._context).value(value)
-            except ToolError as error:
-                node.problem = error.message
+            # Hooks add up, and dbt renders them only when they run. A config() call has been rendered already.
+            if key.endswith("_hook"):
+                value = [*as_list(node.value(key)), *as_list(value)]
+            elif rank != _IN_SQL:
+                with suppress(ToolError):  # It stays as it was written.
+                    value = (self._project_file_context if rank == _IN_PROJECT_FILE else self._context).value(value)
             if key == "meta" and isinstance(value, dict):
                 # Each key may come from another file.
                 node.settings |= {f"meta.{k}": Setting(rank, path, (*words, spelt, k), v) for k, v in value.items()}
@@ -154,3 +134,12 @@ class ConfigReader:
             elif key == "tags":
                 value = [*as_list(node.value(key)), *as_list(value)]
             node.settings[key] = Setting(rank, path, (*words, spelt), value)
+
+
+def _plain_inputs(body: Sequence[nodes.Node]) -> Iterator[tuple[str, ...]]:
+    """Each ref() and source() with plain names, which can be read without running the Jinja."""
+    for call in nodes.Template(list(body)).find_all(nodes.Call):
+        called = call.node.name if isinstance(call.node, nodes.Name) else None
+        if called in ("ref", "source") and all(isinstance(part, nodes.Const) for part in call.args):
+            parts = tuple(str(part.as_const()) for part in call.args)
+            yield parts[-1:] if called == "ref" else parts

@@ -31,7 +31,7 @@ _AT_PARSE_TIME: dict[str, Any] = {
 
 
 class _Symbol(str):
-    """A value that only dbt knows. It stands for itself, so that a change to it is still seen."""
+    """A value that only dbt knows. It is its own name, with an invisible mark after it that `shown` removes."""
 
     def __new__(cls, name: str) -> "_Symbol":
         return super().__new__(cls, f"{name}\N{INVISIBLE SEPARATOR}")
@@ -175,5 +175,5 @@ class Context:
 
 
 def shown(value: object) -> str:
-    """A value without the marks that tell its symbols from known text."""
+    """A value as plain text. Where only dbt knows a part, its name shows: `shop_env_var('STAGE')`."""
     return str(value).replace("\N{INVISIBLE SEPARATOR}", "").replace("\\u2063", "")

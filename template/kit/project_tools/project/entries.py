@@ -24,7 +24,9 @@ def named(parent: Mapping[str, Any], key: str, path: Path) -> list[dict[str, Any
 
 def as_list(value: object) -> list[Any]:
     """A setting that may be absent, one value or a list."""
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def meta_of(entry: Mapping[str, Any]) -> dict[str, Any]:

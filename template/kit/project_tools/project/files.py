@@ -47,11 +47,15 @@ class Project:
     def name(self) -> str:
         return str(self.config.get("name"))
 
+    @property
+    def packages_folder(self) -> Path:
+        name = self._bare_context.text(self.config.get("packages-install-path", "dbt_packages"))
+        return Path(os.path.normpath(self.root / on_disk(name)))
+
     @cached_property
     def packages(self) -> list["Project"]:
         """Those that `dbt deps` has installed."""
-        folder = self.root / on_disk(self._bare_context.text(self.config.get("packages-install-path", "dbt_packages")))
-        return [Project(path.parent) for path in sorted(folder.glob("*/dbt_project.yml"))]
+        return [Project(path.parent) for path in sorted(self.packages_folder.glob("*/dbt_project.yml"))]
 
     @cached_property
     def vars(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from project_tools import git
 from project_tools.errors import ToolError
 from project_tools.project.files import Project
+from project_tools.terminal import listed
 
 _PROFILE = "profiles.yml"
 _WORKFLOWS = ("bigquery", "check", "production", "repair", "status", "template-update")
@@ -34,14 +35,13 @@ def warnings_about_ignored_files(project: Project) -> list[str]:
 
 
 def _warning(names: list[str]) -> str:
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
     fix = f"Remove the rule that `git check-ignore --no-index -v {names[0]}` shows, then `git add` and commit."
     if names == [_PROFILE]:
         return (
-            f"git ignores {listed}. Once git does not track it, CI cannot read it, and an update that changes it "
-            f"replaces your edits. {fix} Keep any secret out of it, with env_var()."
+            f"git ignores {listed(names)}. Once git does not track it, CI cannot read it, and an update that changes "
+            f"it replaces your edits. {fix} Keep any secret out of it, with env_var()."
         )
     return (
-        f"git ignores {listed}, which the template generated. "
+        f"git ignores {listed(names)}, which the template generated. "
         f"Once git does not track such a file, `copier update` deletes it, with your edits. {fix}"
     )

@@ -10,6 +10,8 @@ from project_tools.project.configs import ConfigReader, Node
 from project_tools.project.entries import as_list, section
 from project_tools.project.files import Project
 
+GUARD = "snapshot_guard"
+
 
 def read_snapshots(project: Project, target: str = "prod") -> tuple[list[Node], list[FileError]]:
     """The snapshots, and the files that could not be read. The result is the same on every machine."""
@@ -31,9 +33,15 @@ def read_snapshots(project: Project, target: str = "prod") -> tuple[list[Node], 
     return snapshots, reader.unreadable
 
 
-def is_guarded(snapshot: Node) -> bool:
+def is_guarded(project: Project, snapshot: Node) -> bool:
     is_stock = section(snapshot.value("meta")).get("stock_snapshot")
-    return "snapshot_guard" in called_by_hooks(snapshot.value("pre_hook")) and not is_stock
+    return not is_stock and hooks_call(project, snapshot.value("pre_hook"), GUARD)
+
+
+def hooks_call(project: Project, hooks: object, macro: str) -> bool:
+    """Whether a setting such as `pre-hook` calls a macro, itself or through one of the project's."""
+    names = called_by_hooks(hooks)
+    return macro in names or macro in project.macros_reached(names)
 
 
 def called_by_hooks(hooks: object) -> set[str]:

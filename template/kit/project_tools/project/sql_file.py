@@ -13,6 +13,9 @@ from project_tools.errors import FileError
 AUDIT_ARGUMENTS = ("cte_ref", "created_by", "updated_by", "created_date", "updated_date")
 
 WRAPPER_CTE = "model_rows"
+# These give a snapshot's columns, dbt_updated_at among them. dbt_audit adds a column of that name too.
+SNAPSHOT_LIKE_MACROS = {"snapshot_dimension", "versions_from_log"}
+_HISTORY_MACROS = {"snapshot_history", "snapshot_latest", *SNAPSHOT_LIKE_MACROS}
 
 _PLACEHOLDER = re.compile(
     r"\W*(|todo|tbd|fixme|x{3,}|n/?a|none|null|unknown|author|someone|placeholder|change.?me"
@@ -54,6 +57,13 @@ class SqlFile:
         """The calls that reach the SQL, and so none in a comment, a string or a `do`."""
         live = (self._marked[int(number)] for number in _MARK.findall(self._code))
         return [call for node in live if not isinstance(node, nodes.ExprStmt) for call in _audit_calls_in(node)]
+
+    @cached_property
+    def is_history(self) -> bool:
+        """Whether a macro that shows history is all of its SQL. Such rows have their own dates, and take no audit."""
+        values = {_name_of(self._marked[int(number)]) for number in re.findall("\0([0-9]+)\2", self._code)}
+        macros = values - {"config"}
+        return bool(macros) and macros <= _HISTORY_MACROS and not _MARK.sub("", self._code).strip()
 
     @cached_property
     def cte_names(self) -> set[str] | None:
