@@ -15,7 +15,7 @@ _envops:
   undefined: jinja2.StrictUndefined
 
 # The team owns these paths: an update never changes, deletes or brings back a file in them.
-# The leading slash matters, or `snapshots` would also match macros/snapshots.
+# The leading slash matters, or `snapshots` would also match kit/macros/snapshots.
 # An update also renders these patterns with the old release's answers, so they may use no newer name.
 _exclude:
   - __pycache__
@@ -58,61 +58,9 @@ _message_after_copy: |
       git add --all
       git commit -m "Start the dbt project"
 
-_message_after_update: |
+_message_after_update: "[% include 'partials/after_update.jinja' %]"
 
-  Review the changes with `git status` and `git diff`, resolve any conflict, then run: uv run dbt-local build
-  [% if had_examples and not examples %]
-
-  An update never deletes your files, so the examples are still there. To remove them:
-
-      git rm -r --ignore-unmatch [[ example_paths | map('tojson') | join(' ') ]]
-  [% endif %]
-  [% if had_ci not in (none, 'none', ci) %]
-  [% set deleted = '.github/workflows' if had_ci == 'github' else '.gitlab-ci.yml' %]
-
-  The answer to ci changed, so Copier deleted the template's pipelines in [[ deleted ]], with any edits that you made.
-  To see what was deleted: git diff HEAD -- [[ deleted ]]
-  To get it back:          git checkout HEAD -- [[ deleted ]]
-  [% endif %]
-  [% if has_own_run_end and 'log_snapshot_runs' not in _external_data.settings | string %]
-
-  To log all snapshots with one query, make this the first entry of on-run-end in dbt_project.yml:
-
-      - "{{ log_snapshot_runs(results) }}"
-  [% endif %]
-  [% if ci != 'none' and not had_backups_answer %]
-
-  Production can now back up the snapshots weekly, and raise an alarm when a run is missed. See docs/ci.md.
-  [% endif %]
-  [% if replaced_profile %]
-
-  This update changes profiles.yml. If git ignores that file, Copier could not merge your edits.
-  Copy them back from logs/profiles-before-update.yml.
-  [% endif %]
-  [% if project_folder | default('') and ci == 'github' %]
-
-  If a file in .github/workflows changed, copy it to the repository's own .github/workflows, as dbt-NAME.yml.
-  [% endif %]
-
-# Not questions: the recorded answers while a project is being updated, else null. They come first, because
-# only then can recorded answers be told from new ones.
-had_examples:
-  when: false
-  type: yaml
-  default: >-
-    [[ _external_data.recorded.get('examples') | tojson
-    if _copier_answers | reject('in', ['_commit', '_src_path']) | reject('in', _copier_conf.data)
-    | reject('in', _copier_conf.user_defaults) | list else 'null' ]]
-
-had_ci:
-  when: false
-  type: yaml
-  default: "[[ (none if had_examples is none else _external_data.recorded.get('ci')) | tojson ]]"
-
-had_backups_answer:
-  when: false
-  type: bool
-  default: "[[ had_examples is not none and 'weekly_backups' in _external_data.recorded ]]"
+# The questions.
 
 project_name:
   type: str
@@ -220,53 +168,27 @@ examples:
   help: Do you want the two worked examples? They build on the local warehouse only.
   default: true
 
-# Not asked. It leaves the template's on-run-end out of a dbt_project.yml that has one, or that the template did not
-# write. It is recorded, so that both sides of every later merge leave it out too.
+# Never asked, but recorded, so that both sides of every later merge agree.
+
+# Leaves the template's on-run-end out of a dbt_project.yml that has one already.
 has_own_run_end:
   type: bool
   ask: false
-  default: >-
-    [% set found = (_copier_conf.dst_path ~ '/dbt_project.yml') | fileglob -%]
-    [% set settings = _external_data.settings | string if found else '' -%]
-    [[ found != [] and 'log_snapshot_runs' not in settings
-    and ("'on-run-end':" in settings or 'snapshot_guard' not in settings or 'source_project' not in settings) ]]
+  default: "[% from 'partials/found.jinja' import has_own_run_end with context %][[ has_own_run_end() ]]"
 
-# Not asked, but recorded. Backups cost storage, so an update does not turn them on.
-weekly_backups:
+# Keeps tools/ in macro-paths for as long as the team has macros of its own there.
+has_macros_in_tools:
   type: bool
   ask: false
-  default: "[[ had_examples is none and not (_copier_conf.dst_path ~ '/' ~ _copier_conf.answers_file) | fileglob ]]"
+  when: &in_tools "[% from 'partials/found.jinja' import has_macros_in_tools with context %][[ has_macros_in_tools() ]]"
+  default: *in_tools
 
-# Worked out from the answers; never asked or recorded.
+# Never asked or recorded.
 
 text:
   when: false
   type: yaml
   default: "[% include 'locales/' ~ language ~ '/text.yml' %]"
-
-has_profile:
-  when: false
-  type: bool
-  default: "[[ (_copier_conf.dst_path ~ '/profiles.yml') | fileglob != [] ]]"
-
-# An adopted project's profile is its own, and a change to the template's could only conflict with it.
-keeps_profile:
-  when: false
-  type: bool
-  default: >-
-    [% from 'partials/profile_update.jinja' import has_change -%]
-    [% set answers = {'project_name': project_name, 'gcp_project': gcp_project, 'gcp_project_prod': gcp_project_prod,
-    'location': location, 'dataset': dataset} -%]
-    [[ has_profile and ('DBT_DEV_NAME' not in _external_data.profiles | string
-    or had_examples is not none and has_change(_external_data.recorded, answers, _external_data.profiles) == 'False') ]]
-
-# The settings that an update is about to write over. If git ignores the file, there is no other copy.
-replaced_profile:
-  when: false
-  type: str
-  default: >-
-    [[ _external_data.profiles | to_nice_yaml(indent=2, sort_keys=false)
-    if had_examples is not none and has_profile and not keeps_profile else '' ]]
 
 source_folder:
   when: false
@@ -285,3 +207,24 @@ example_paths:
     - samples/example
     - scenarios/example.yml
     - snapshots/example
+
+# The answers before an update, and null in a new project.
+had_examples:
+  when: false
+  type: yaml
+  default: "[% from 'partials/found.jinja' import recorded with context %][[ recorded('examples') ]]"
+
+had_ci:
+  when: false
+  type: yaml
+  default: "[% from 'partials/found.jinja' import recorded with context %][[ recorded('ci') ]]"
+
+keeps_profile:
+  when: false
+  type: bool
+  default: "[% from 'partials/found.jinja' import keeps_profile with context %][[ keeps_profile() ]]"
+
+replaced_profile:
+  when: false
+  type: str
+  default: "[% from 'partials/found.jinja' import replaced_profile with context %][[ replaced_profile() ]]"

@@ -13,7 +13,7 @@ repos:
         entry: uv run dbt-local exec sqlfluff lint
         language: system
         types: [sql]
-        exclude: ^(kit|macros|tests/generic)/
+        exclude: ^(kit/|macros/|tests/generic/|analyses/kit_is_loaded)
         require_serial: true
       - id: ruff-check
         name: ruff check

@@ -39,6 +39,11 @@ def test_the_project_parses_and_reads_as_if_written_by_hand(copie, answers):
     assert any(name.startswith(".github/") for name in files) == (answers["ci"] == "github")
     assert (".gitlab-ci.yml" in files) == (answers["ci"] == "gitlab")
     assert ("samples/example/customers.csv" in files) == answers["examples"]
+    assert len([name for name in files if not name.startswith("kit/")]) <= 40
+    assert sorted(name for name in files if name.startswith(("macros/", "tests/"))) == [
+        "macros/.gitkeep",
+        "tests/.gitkeep",
+    ]
     # dbt reads this one in the locale's encoding.
     assert files["dbt_project.yml"].read_bytes().isascii()
 

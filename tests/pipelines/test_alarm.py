@@ -41,7 +41,7 @@ def shop(start_project, tmp_path_factory):
 
     def job(workflow, name, context=(), **variables):
         steps = github_job(shop.root, workflow, name, github_token=TOKEN, **dict(context))
-        last = run_steps(shop.root, steps, scratch, ["date"], DBT_TARGET="local", **shop.environment, **variables)[-1]
+        last = run_steps(shop.root, steps, scratch, DBT_TARGET="local", **shop.environment, **variables)[-1]
         return SimpleNamespace(returncode=last.returncode, stdout=last.stdout + last.stderr, stderr="")
 
     shop.job, shop.scratch = job, scratch
@@ -50,7 +50,7 @@ def shop(start_project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def night(shop):
-    """The status before any run, and after a bad Sunday."""
+    """The status before any run, and after a bad night."""
 
     def status(*job):
         earlier = set(shop.scratch.glob("*/dbt.log"))
@@ -60,7 +60,7 @@ def night(shop):
 
     with IssueTracker("github") as tracker:
         before = status("status", "status")
-        production = shop.job("production", "production", GITHUB_EVENT_NAME="schedule", STAND_INS_SAY="7")
+        production = shop.job("production", "production", GITHUB_EVENT_NAME="schedule")
         after = status("production", "status", {"needs_production_result": "failure"})
     return SimpleNamespace(before=before, production=production, after=after)
 
@@ -100,11 +100,6 @@ def test_no_log_summary_annotation_or_issue_shows_a_key(shop, night):
     # At a terminal, both the guard and BigQuery name them.
     errors = shop.dbt("build", "--select", "refused", "miscast", check=False).errors
     assert ["@example.com" in errors[name] for name in ("refused", "miscast")] == [True, True]
-
-
-def test_sundays_run_backs_up_though_a_snapshot_failed(shop, night):
-    [backup] = [name for name in shop.tables("shop_local_snapshot_backups") if "warned" in name]
-    assert len(shop.rows(f"shop_local_snapshot_backups.{backup}")) == 2
 
 
 def repair(shop, macro, arguments, attempt="1"):

@@ -159,12 +159,9 @@ def test_a_changed_macro_selects_every_snapshot_and_incremental_model(shop, tmp_
     assert sorted(listed) == ["appended", "of_model", "orders", "refused"]
 
 
-def test_the_repair_job_runs_only_a_repair_and_its_inputs_stay_text(shop):
-    [refused] = shop.job("repair", REPAIR="drop_ci_datasets; touch ran", REPAIR_ARGUMENTS="{}")
-    assert refused.returncode == 1 and "not a repair" in refused.stdout
-
+def test_the_repair_job_runs_only_the_chosen_repair_and_its_inputs_stay_text(shop):
     arguments = """{snapshot: orders, where: "id = 2 and '$(touch ran) `touch ran`' != ''", apply: true}"""
-    assert_green(shop.job("repair", {"repair": "snapshot_forget", "arguments": arguments}))
+    assert_green(shop.job("repair", {"repair": "snapshot_forget", "arguments": arguments}, REPAIR="drop_ci_datasets"))
 
     assert pick(shop.rows("shop_snapshots.orders"), "id") == [(1,), (3,)]
     assert not (shop.root / "ran").exists()
@@ -183,6 +180,17 @@ def test_a_run_by_hand_rebuilds_only_what_it_selects_and_a_wrong_name_is_red(sho
     assert (shop.rows("shop.appended"), shop.rows("shop.child")) == ([{"id": 1}], child)
     [wrong] = shop.job("production", {"select": "appendde $(touch${IFS}ran)"})
     assert wrong.returncode == 1 and not (shop.root / "ran").exists()
+
+
+def test_a_run_by_hand_accepts_an_emptied_source_only_with_its_var(shop):
+    shop.query("delete from raw.doubled where true")
+    selected = {"select": "tidy of_model"}
+    assert shop.job("production", selected)[-1].returncode == 1
+    assert [row["dbt_valid_to"] is None for row in shop.rows("shop_snapshots.of_model")] == [True]
+
+    assert_green(shop.job("production", selected | {"vars": "{allow_empty_snapshots: [of_model]}　"}))
+
+    assert [row["dbt_valid_to"] is None for row in shop.rows("shop_snapshots.of_model")] == [False]
 
 
 @pytest.mark.parametrize(("dataset", "number"), [("shop", "1"), ("shop_ci_", ""), ("shop_ci_12", "2")])

@@ -8,7 +8,16 @@ import pytest
 import yaml
 from google.auth import identity_pool
 
-from support.pipelines import assert_green, github_job, gitlab_file, gitlab_job, gitlab_settings, run_steps
+from support.pipelines import (
+    assert_green,
+    github_job,
+    github_steps,
+    gitlab_documents,
+    gitlab_file,
+    gitlab_job,
+    gitlab_settings,
+    run_steps,
+)
 from support.repository import ROOT, git, render, run, write
 
 pytestmark = pytest.mark.xdist_group("pipeline_files")
@@ -30,25 +39,49 @@ def workflows(github):
     return found
 
 
+def actions(github):
+    found = list(github.glob("kit/ci/*/action.yml"))
+    assert len(found) == 8
+    return found
+
+
 def test_they_pass_their_schemas_and_zizmor(github, gitlab, tmp_path):
     run("check-jsonschema", "--builtin-schema", "vendor.github-workflows", *workflows(github), cwd=github)
+    run("check-jsonschema", "--builtin-schema", "vendor.github-actions", *actions(github), cwd=github)
     # The checker reads one YAML document at a time.
-    for document in gitlab_file(gitlab):
+    for document in gitlab_documents(gitlab / ".gitlab-ci.yml") + gitlab_documents(gitlab / "kit/ci/gitlab.yml"):
         write(tmp_path / "part.json", json.dumps(document))
         run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", "part.json", cwd=tmp_path)
-    run("zizmor", "--offline", "--strict-collection", *workflows(github), cwd=github)
+    run("zizmor", "--offline", "--strict-collection", *workflows(github), *actions(github), cwd=github)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason=".ci/run installs actionlint, given micromamba")
-def test_they_pass_actionlint(github):
+def test_they_pass_actionlint_and_shellcheck(github):
     git(github, "init")
     run("actionlint", *workflows(github), cwd=github)
+    # actionlint does not read an action's steps.
+    steps = [step for path in actions(github) for step in yaml.safe_load(path.read_bytes())["runs"]["steps"]]
+    for script in (step["run"] for step in steps if "run" in step):
+        run("shellcheck", "--shell=bash", "--exclude=SC2153", "-", cwd=github, input=script)
+
+
+def test_in_a_subfolder_each_step_of_the_kit_is_found_from_the_root_and_runs_in_that_folder(template, tmp_path):
+    root = render(template, tmp_path / "data/分析 dbt", project_folder="data/分析 dbt")
+    jobs = [
+        job for path in root.glob(".github/workflows/*") for job in yaml.safe_load(path.read_bytes())["jobs"].values()
+    ]
+    steps = [step for job in jobs for step in github_steps(tmp_path, job["steps"]) if "shell" in step]
+    assert {step["working-directory"] for step in steps} == {"data/分析 dbt"}
+
+    root = render(template, tmp_path / "other", project_folder="other", ci="gitlab")
+    assert gitlab_file(tmp_path, "other/.gitlab-ci.yml")[".install"].startswith("cd other\n")
 
 
 def test_no_branch_name_or_title_reaches_a_shell(github, gitlab):
     for path in workflows(github):
         for job in yaml.safe_load(path.read_bytes())["jobs"].values():
-            assert not [step for step in job["steps"] if re.search(r"\$\{\{|_REF(?!RESH)", step.get("run", ""))]
+            scripts = [step.get("run", "") for step in github_steps(github, job["steps"])]
+            assert not [script for script in scripts if re.search(r"\$\{\{|_REF(?!RESH)", script)]
     for job in ("check", "bigquery", "clean-up", "production", "status", "repair"):
         assert not re.search("_NAME|_TITLE|_BRANCH(?!_SHA)|_MESSAGE", str(gitlab_job(gitlab, job)))
 
@@ -82,7 +115,7 @@ def test_production_runs_daily_in_local_time_and_one_at_a_time(github, gitlab):
     for name in ("production", "repair"):
         job = yaml.safe_load((github / f".github/workflows/{name}.yml").read_bytes())["jobs"][name]
         assert job["concurrency"] == {"group": "production", "cancel-in-progress": False, "queue": "max"}
-        job = gitlab_file(gitlab)[1][name]
+        job = gitlab_file(gitlab)[name]
         assert (job["resource_group"], job["interruptible"]) == ("production", False)
 
 
@@ -93,14 +126,14 @@ def test_neither_an_approval_nor_the_status_holds_productions_lock(github, gitla
     assert locking == {("production", "production"), ("repair", "repair")}
     assert not any("environment" in jobs[place] or "concurrency" in files[place[0]] for place in locking)
     assert jobs["repair", jobs["repair", "repair"]["needs"]]["environment"] == "repair"
-    assert gitlab_settings(gitlab_file(gitlab)[1], "status")["resource_group"] == "status"
+    assert gitlab_settings(gitlab_file(gitlab), "status")["resource_group"] == "status"
 
 
 def test_the_alarm_never_turns_a_production_run_red(github, gitlab):
     jobs = yaml.safe_load((github / ".github/workflows/production.yml").read_bytes())["jobs"]
     assert jobs["status"]["steps"][-1]["continue-on-error"]
     for job in ("status-after-success", "status-after-failure"):
-        assert gitlab_settings(gitlab_file(gitlab)[1], job)["allow_failure"]
+        assert gitlab_settings(gitlab_file(gitlab), job)["allow_failure"]
 
 
 @pytest.mark.parametrize(
@@ -115,8 +148,9 @@ def test_the_alarm_never_turns_a_production_run_red(github, gitlab):
     ],
 )
 def test_gitlabs_inputs_choose_the_jobs(gitlab, source, inputs, token, expected):
-    content = gitlab_file(gitlab)[1]
+    content = gitlab_file(gitlab, **inputs)
     variables = gitlab_job(gitlab, "production", **inputs)[0] | {"CI_PIPELINE_SOURCE": source, "STATUS_TOKEN": token}
+    variables |= {"REPAIR": "snapshot_forget"}  # Only the input starts a repair.
     variables |= dict.fromkeys(["CI_COMMIT_BRANCH", "CI_DEFAULT_BRANCH"], "main")
     variables |= dict.fromkeys(["GCP_WORKLOAD_IDENTITY_PROVIDER", "GCP_PROD_SERVICE_ACCOUNT"], "set")
 
@@ -132,15 +166,21 @@ def test_gitlabs_inputs_choose_the_jobs(gitlab, source, inputs, token, expected)
 
 
 @pytest.mark.parametrize(
-    ("event", "weekday", "is_wanted", "backups"),
-    [("schedule", 7, True, 1), ("schedule", 1, True, 0), ("push", 7, True, 0), ("schedule", 7, False, 0)],
+    "text",
+    [
+        "{source_project: other}",
+        "{allow_mass_deletes: orders}",
+        "{allow_mass_deletes: ['{{ run_query(1) }}']}",
+        '"{accept_lost_history: [orders]}"',
+        "{accept_lost_history: [orders]",
+        "$(touch ran)",
+    ],
 )
-def test_only_sundays_scheduled_run_backs_up(github, template, tmp_path, event, weekday, is_wanted, backups):
-    root = github if is_wanted else render(template, tmp_path / "shop", weekly_backups=False)
-    given = {"DBT_TARGET": "local", "GITHUB_EVENT_NAME": event, "STAND_INS_SAY": str(weekday)}
-    run_steps(root, github_job(root, "production", "production"), tmp_path, ["uv", "date"], **given)
-    calls = (tmp_path / "calls").read_text(encoding="utf-8")
-    assert (calls.count("run-operation snapshot_backup"), calls.count("dbt build")) == (backups, 2)
+def test_production_runs_nothing_with_vars_that_it_does_not_take(github, tmp_path, text):
+    job = github_job(github, "production", "production", inputs_vars=text)
+    last = run_steps(github, job, tmp_path, DBT_TARGET="local")[-1]
+    assert (last.returncode, last.stdout) == (1, "") and not (github / "ran").exists()
+    assert text in last.stderr and "{allow_mass_deletes: [NAME]}" in last.stderr
 
 
 def test_only_a_job_with_an_environment_reads_a_secret(github):
@@ -149,7 +189,7 @@ def test_only_a_job_with_an_environment_reads_a_secret(github):
 
 
 def test_googles_client_accepts_the_gitlab_sign_in_file(gitlab, tmp_path):
-    script = gitlab_file(gitlab)[1][".sign-in"]
+    script = gitlab_file(gitlab)[".sign-in"]
     provider = "projects/1/locations/global/workloadIdentityPools/p/providers/gitlab"
     given = {"GCP_ID_TOKEN": "a.b.c", "GCP_WORKLOAD_IDENTITY_PROVIDER": provider, "SERVICE_ACCOUNT": "ci@example.com"}
 

@@ -17,6 +17,7 @@ def checkout(template, tmp_path):
     git(tmp_path, "clone", "--bare", root, "origin")
     git(root, "remote", "add", "origin", tmp_path / "origin")
     edit(tmp_path / "upstream/template" / FIXED, "{% macro audit_now", "{# fix #}{% macro audit_now")
+    edit(tmp_path / "upstream/CHANGELOG.md", "# Changelog\n", "# Changelog\n\n## 9.0.0\n\n- Grant `a.role`.\n")
     commit_all(tmp_path / "upstream")
     return root
 
@@ -42,10 +43,11 @@ def test_a_clean_update_becomes_a_pull_request_that_shows_what_changed(checkout,
     assert_green(last_step(GH_TOKEN="token"))
 
     changed = git(tmp_path / "origin", "diff", "--name-only", "main", "template-update").split()
-    assert changed == [".copier-answers.yml", FIXED, "uv.lock"]
+    assert changed == [".copier-answers.yml", "kit/CHANGELOG.md", FIXED, "uv.lock"]
     assert "gh pr create --head template-update" in (tmp_path / "calls").read_text(encoding="utf-8")
     body = (tmp_path / "body.md").read_text(encoding="utf-8")
     assert FIXED in body and "+_commit:" in body
+    assert [line for line in body.splitlines() if line[:1] == ">" and line[2:]] == ["> ## 9.0.0", "> - Grant `a.role`."]
     assert "Already up to date" in assert_green(last_step(GH_TOKEN="token"))
 
 
@@ -57,4 +59,16 @@ def test_a_conflict_is_reported_and_never_committed(checkout, tmp_path):
 
     assert result.returncode == 1 and FIXED in result.stdout and "::error::" in result.stdout
     assert "{# ours #}" in (tmp_path / "summary").read_text(encoding="utf-8")
+    assert (git(checkout, "rev-parse", "HEAD"), pushed(checkout)) == (head, ["main"])
+
+
+def test_a_lost_edit_is_reported_and_never_committed(checkout, tmp_path):
+    edit(checkout / FIXED, "{% macro audit_now", "{# ours #}{% macro audit_now")
+    head = commit_all(checkout)
+    git(tmp_path / "upstream/template", "mv", FIXED, FIXED.replace("audit_now", "moved"))
+    commit_all(tmp_path / "upstream")
+
+    result = update(checkout, GH_TOKEN="token")[-1]
+
+    assert result.returncode == 1 and FIXED in result.stdout and "lost-edit" in result.stdout
     assert (git(checkout, "rev-parse", "HEAD"), pushed(checkout)) == (head, ["main"])

@@ -9,17 +9,41 @@ import yaml
 from support.repository import run, write
 
 
+def github_steps(root, steps):
+    """The steps, with those of each local action in its place."""
+    for step in steps:
+        if step.get("uses", "").startswith("./"):
+            action = yaml.safe_load((root / step["uses"] / "action.yml").read_bytes())
+            assert step.get("with", {}).keys() <= action.get("inputs", {}).keys()
+            yield from action["runs"]["steps"]
+        else:
+            yield step
+
+
 def github_job(root, workflow, job, **context):
     """(variables, scripts). The context gives `${{ a.b }}` its value as `a_b`."""
     content = yaml.safe_load((root / f".github/workflows/{workflow}.yml").read_bytes())
-    steps = [step for step in content["jobs"][job]["steps"] if "run" in step]
+    steps = [step for step in github_steps(root, content["jobs"][job]["steps"]) if "run" in step]
     variables = {k: v for part in (content, content["jobs"][job], *steps) for k, v in part.get("env", {}).items()}
-    return _filled(variables, r"\$\{\{ (.*) \}\}", context), [step["run"] for step in steps]
+    scripts = [("set -o pipefail\n" if step.get("shell") == "bash" else "") + step["run"] for step in steps]
+    return _filled(variables, r"\$\{\{ (.*) \}\}", context), scripts
 
 
-def gitlab_file(root):
+def gitlab_documents(path):
     """(header, content)"""
-    return tuple(yaml.safe_load_all((root / ".gitlab-ci.yml").read_bytes()))
+    return tuple(yaml.safe_load_all(path.read_bytes()))
+
+
+def gitlab_file(root, name=".gitlab-ci.yml", **inputs):
+    """Its content with the inputs filled in, and with what it includes."""
+    header, content = gitlab_documents(root / name)
+    declared = header["spec"]["inputs"]
+    assert all(value in declared[key].get("options", [value]) for key, value in inputs.items())
+    values = {key: entry["default"] for key, entry in declared.items()} | inputs
+    content = _filled(content, r"\$\[\[ inputs\.(\w+) \]\]", values)
+    for include in content.pop("include", []):
+        content = gitlab_file(root, include["local"], **include["inputs"]) | content
+    return content
 
 
 def gitlab_settings(content, job):
@@ -31,19 +55,19 @@ def gitlab_settings(content, job):
 
 def gitlab_job(root, job, **inputs):
     """(variables, scripts). A GitLab job is one shell."""
-    header, content = gitlab_file(root)
-    settings, declared = gitlab_settings(content, job), header["spec"]["inputs"]
-    assert all(value in declared[name].get("options", [value]) for name, value in inputs.items())
+    settings = gitlab_settings(gitlab_file(root, **inputs), job)
     variables = {name: v["value"] if isinstance(v, dict) else v for name, v in settings["variables"].items()}
-    defaults = {name: entry["default"] for name, entry in declared.items()}
-    return _filled(variables, r"\$\[\[ inputs\.(\w+) \]\]", defaults | inputs), ["\n".join(settings["script"])]
+    return variables, ["\n".join(settings.get("before_script", []) + settings["script"])]
 
 
-def _filled(variables, placeholder, values):
-    def value(match):
-        return values.get(match[1].replace(".", "_"), "")
-
-    return {name: re.sub(placeholder, value, text) for name, text in variables.items()}
+def _filled(content, placeholder, values):
+    if isinstance(content, dict):
+        return {key: _filled(part, placeholder, values) for key, part in content.items()}
+    if isinstance(content, list):
+        return [_filled(part, placeholder, values) for part in content]
+    if isinstance(content, str):
+        return re.sub(placeholder, lambda match: values.get(match[1].replace(".", "_"), ""), content)
+    return content
 
 
 def run_steps(root, job, scratch, stand_ins=(), **variables):

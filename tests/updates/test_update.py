@@ -11,30 +11,23 @@ import yaml
 
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject, run_dbt
-from support.releases import RELEASES, release_the_working_tree, released_template
+from support.releases import RELEASES, new_project, release_the_working_tree, released_template, update
 from support.repository import commit_all, edit, git, render, run, write
 from support.snapshots import pick
 
 TEAM_PATHS = ("README.md", "models/", "snapshots/", "samples/", "scenarios/")
-OWN_HOOK = '\non-run-end:\n  - "create or replace table {{ target.schema }}.hook as select true as ran"\n'
-
-
-def update(root, *options):
-    done = run("copier", "update", "--defaults", *options, cwd=root)
-    assert "Warning" not in done.stderr
-    assert git(root, "diff", "--name-only", "--diff-filter=U") == ""
-    return done
+OWN_HOOK = '  - "create or replace table {{ target.schema }}.hook as select {{ ours() }} as ran"\n'
+LOG_HOOK = '  - "{{ log_snapshot_runs(results) }}"\n'
+IN_OLD_FOLDERS = {
+    "macros/snapshots/ours.sql": "{% macro ours() %}true{% endmacro %}\n",
+    "tests/macros/ours_too.sql": "select 1 from unnest([1]) where not {{ ours() }}\n",
+}
 
 
 def files(root, of_team):
     names = git(root, "ls-files", "--cached", "--others", "--exclude-standard").splitlines()
     chosen = [name for name in names if name.startswith(TEAM_PATHS) == of_team and (root / name).exists()]
     return {name: (root / name).read_bytes() for name in chosen}
-
-
-def new_project(template, root, **answers):
-    commit_all(render(template, root, **answers))
-    return root
 
 
 def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path):
@@ -66,7 +59,7 @@ def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path):
     write(upstream / "template/models/added.sql", "select 1")
     commit_all(upstream)
     git(upstream, "tag", "v1.0.1")
-    assert "deleted" not in update(root).stderr
+    assert "Copier deleted" not in update(root).stderr
 
     assert sorted(git(root, "status", "--porcelain").split()[1::2]) == sorted(
         [".copier-answers.yml", "dbt_project.yml", "profiles.yml", *fixed]
@@ -87,7 +80,7 @@ def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row
             sys.executable, "-c", start, *arguments, cwd=root, env=os.environ | {"PYTHONPATH": str(root / "tools")}
         )
 
-    # Format version 1 compared nested columns through a hash column.
+    # 0.1.0 compared nested columns through a hash column.
     write(
         root / "columns.csv", "table_name,column_name,data_type\nt,id,INT64\nt,tags,ARRAY<STRING>\nt,big,BIGNUMERIC\n"
     )
@@ -107,12 +100,19 @@ def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row
     ]
     hashes = pick(json.loads(old_command("local", "show", *shown).stdout)["show"], "dbt_scd_id")
     settings = root / "dbt_project.yml"
-    write(settings, settings.read_text(encoding="utf-8") + OWN_HOOK)
+    has_log_hook = LOG_HOOK in settings.read_text(encoding="utf-8")
+    if has_log_hook:
+        edit(settings, LOG_HOOK, LOG_HOOK + OWN_HOOK)
+    else:
+        write(settings, settings.read_text(encoding="utf-8") + "\non-run-end:\n" + OWN_HOOK)
+    for name, text in IN_OLD_FOLDERS.items():
+        write(root / name, text)
     commit_all(root)
     release_the_working_tree(upstream)
 
-    update(root)
+    [check] = [line for line in update(root).stderr.splitlines() if "dbt-check" in line]
 
+    run(*check.split()[2:], cwd=root)
     with Warehouse(root / ".dbt-local/data") as warehouse:
         project = DbtProject(root, warehouse)
         names = ["_snapshots.example__customers_snapshot", "_snapshots.raw__t_snapshot", ".example__customers_history"]
@@ -121,14 +121,17 @@ def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row
         assert sorted(pick(stored[0], "dbt_scd_id")) == sorted(hashes) and len(hashes) == 6
         assert pick(stored[2][3:], "id", "age", "is_current") == [(4, 28, False), (5, 32, False), (5, 33, True)]
         project.load_samples()
-        assert project.dbt("build").warnings == []
+        build = project.dbt("build")
+        assert build.warnings == [] and build.nodes["ours_too"].status == "pass"
+        assert project.dbt("run-operation", "snapshot_status").warnings == []
         assert [
             project.rows(f"shop_local{name}", "1, 2, 3" if "customers" in name else "1") for name in names
         ] == stored
         assert project.rows("shop_local.hook") == [{"ran": True}]
-    edit(settings, OWN_HOOK, "")
-    (root / "columns.csv").unlink()
-    fresh = new_project(upstream, tmp_path / "fresh", has_own_run_end=True, weekly_backups=False)
+    edit(settings, OWN_HOOK if has_log_hook else "\non-run-end:\n" + OWN_HOOK, "")
+    for name in ["columns.csv", *IN_OLD_FOLDERS]:
+        (root / name).unlink()
+    fresh = new_project(upstream, tmp_path / "fresh", has_own_run_end=not has_log_hook)
     assert files(root, of_team=False) == files(fresh, of_team=False)
 
 
@@ -136,19 +139,19 @@ def test_a_teams_own_run_end_stays_the_only_one_before_and_after_they_add_the_lo
     upstream = released_template(tmp_path / "upstream", "718e8df")
     root = new_project(upstream, tmp_path / "shop")
     settings = root / "dbt_project.yml"
-    edit(settings, "\nvars:\n", OWN_HOOK + "\nvars:\n")
+    edit(settings, "\nvars:\n", "\non-run-end:\n" + OWN_HOOK + "\nvars:\n")
     release_the_working_tree(upstream)
 
-    for number, has_added_it in enumerate([False, False, True]):
+    for number, has_added_it in enumerate([False, True]):
         if has_added_it:
-            edit(settings, "on-run-end:\n", 'on-run-end:\n  - "{{ log_snapshot_runs(results) }}"\n')
+            edit(settings, "on-run-end:\n", "on-run-end:\n" + LOG_HOOK)
         commit_all(root)
         hooks = yaml.safe_load(settings.read_bytes())["on-run-end"]
         edit(upstream / "template/dbt_project.yml.jinja", "_stats: false", f"_stats: false  # fix {number}")
         commit_all(upstream)
         git(upstream, "tag", f"v3.0.{number}")
 
-        assert ("log_snapshot_runs(results)" in update(root).stderr) != has_added_it
+        update(root)
 
         text = settings.read_text(encoding="utf-8")
         assert f"# fix {number}" in text and text.count("on-run-end:") == 1
@@ -181,13 +184,11 @@ def test_an_edited_profile_stays_whether_or_not_git_ignores_it(template, tmp_pat
     assert (root / "kit/macros/audit/fix.sql").exists() and not (root / "logs").exists()
 
 
-@pytest.mark.parametrize(
-    ("commit", "threads", "is_kept"), [("884c642", 16, False), ("718e8df", 16, True), ("718e8df", 8, False)]
-)
-def test_an_ignored_profile_of_a_release_is_kept_or_else_its_settings_are_saved(tmp_path, commit, threads, is_kept):
+@pytest.mark.parametrize(("commit", "is_kept"), [("718e8df", False), ("371f0d8", True)])
+def test_an_ignored_profile_of_a_release_is_kept_or_else_its_settings_are_saved(tmp_path, commit, is_kept):
     upstream = released_template(tmp_path / "upstream", commit)
     root = new_project(upstream, tmp_path / "shop")
-    edit(root / "profiles.yml", "threads: 8", f"threads: {threads}")
+    edit(root / "profiles.yml", "threads: 8", "threads: 16")
     theirs = (root / "profiles.yml").read_bytes()
     ignore_the_profile(root)
     commit_all(root)
@@ -203,21 +204,6 @@ def test_an_ignored_profile_of_a_release_is_kept_or_else_its_settings_are_saved(
         ).read_bytes()
         assert "logs/profiles-before-update.yml" in said
         assert yaml.safe_load((root / "logs/profiles-before-update.yml").read_bytes()) == yaml.safe_load(theirs)
-
-
-def test_weekly_backups_start_in_a_new_project_and_in_an_updated_one_only_when_asked_for(tmp_path):
-    def backs_up(folder):
-        return "snapshot_backup" in (folder / ".github/workflows/production.yml").read_text(encoding="utf-8")
-
-    upstream = released_template(tmp_path / "upstream", "718e8df")
-    root = new_project(upstream, tmp_path / "shop")
-    release_the_working_tree(upstream)
-
-    assert "back up the snapshots weekly" in update(root).stderr
-    assert not backs_up(root) and backs_up(render(upstream, tmp_path / "fresh"))
-    commit_all(root)
-    assert "back up the snapshots weekly" not in update(root, "--data", "weekly_backups=true").stderr
-    assert backs_up(root)
 
 
 def test_changed_answers_reach_the_settings_and_swap_the_ci_files(template, tmp_path):
