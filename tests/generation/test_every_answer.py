@@ -52,7 +52,7 @@ def test_the_project_parses_and_reads_as_if_written_by_hand(copie, answers):
     manifest = run_dbt(root, "parse", "--warn-error", target=target, env={"DBT_LOCAL_ENDPOINT": ""}).result
 
     assert yaml.safe_load(files["dbt_project.yml"].read_bytes())["vars"]["local_time_zone"] == answers["time_zone"]
-    macros = [macro for macro in manifest.macros.values() if macro.package_name == "shop" and macro.docs.show]
+    macros = [macro for macro in manifest.macros.values() if macro.package_name == "shop" and macro.patch_path]
     nodes = [
         node
         for node in [*manifest.nodes.values(), *manifest.sources.values()]

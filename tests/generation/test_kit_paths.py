@@ -34,9 +34,9 @@ def test_dbt_stops_and_prints_the_lines(shop, settings, missing):
 
 
 def test_without_that_check_a_snapshot_still_does_not_run_unguarded(shop, settings):
-    edit(settings, LINES, "analysis-paths: [elsewhere]\n")
+    edit(settings, LINES, "analysis-paths: [elsewhere]\ntest-paths: [kit/tests]\n")
 
-    [error] = shop.dbt("snapshot", check=False).errors.values()
+    run = shop.dbt("snapshot", check=False)
 
-    assert "'snapshot_guard' is undefined" in error
+    assert not run.success and "'snapshot_guard' is undefined" in run.text
     assert shop.tables("shop_local_snapshots") == []

@@ -52,7 +52,10 @@ def test_they_pass_their_schemas_and_zizmor(github, gitlab, tmp_path):
     for document in gitlab_documents(gitlab / ".gitlab-ci.yml") + gitlab_documents(gitlab / "kit/ci/gitlab.yml"):
         write(tmp_path / "part.json", json.dumps(document))
         run("check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", "part.json", cwd=tmp_path)
-    run("zizmor", "--offline", "--strict-collection", *workflows(github), *actions(github), cwd=github)
+    # With `./`, an action and the scripts that it calls come from one checkout. zizmor prefers `$/`.
+    write(tmp_path / "zizmor.yml", "rules: {self-repository: {disable: true}}")
+    options = ["--offline", "--strict-collection", "--config", tmp_path / "zizmor.yml"]
+    run("zizmor", *options, *workflows(github), *actions(github), cwd=github)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason=".ci/run installs actionlint, given micromamba")
