@@ -90,7 +90,10 @@ macros:
   where: A SQL condition. A key is erased if any of its versions matches.
   snapshot_forget_person: Erases one person from every snapshot whose meta names their kind, and from its backups.
   kind: The kind of person, as a snapshot's meta gives it.
-  id: The person's id, or a list of ids.
+  id: The person's id as text, or a list of such ids.
+  without_id: Either erase or keep, for versions that have no id and may be this person's.
+  after_erasure: Set it to true once the older versions hold nobody who was erased from the snapshot.
+  relayout: If true, the table gets the partitioning and clustering of a new one.
   snapshot_backup: Backs up one snapshot, or all of them, in a dataset of its own.
   keep_days: The number of days after which the backup expires.
   snapshot_restore: Puts back a backup, even if the snapshot's table or dataset is gone.

@@ -10,8 +10,9 @@ from support.repository import ROOT, edit
 
 @pytest.fixture(scope="module")
 def shop(start_project):
-    shop = start_project(examples=True)
-    shop.load_samples()
+    shop = start_project()
+    select = "select 1 as id, timestamp '2024-01-01' as updated_at"
+    shop.write("snapshots/ours.sql", "{% snapshot ours %}" + select + "{% endsnapshot %}")
     return shop
 
 
@@ -34,7 +35,7 @@ def test_dbt_stops_and_prints_the_lines(shop, settings, missing):
 
 
 def test_without_that_check_a_snapshot_still_does_not_run_unguarded(shop, settings):
-    edit(settings, LINES, "analysis-paths: [elsewhere]\ntest-paths: [kit/tests]\n")
+    edit(settings, LINES, "analysis-paths: [elsewhere]\n")
 
     run = shop.dbt("snapshot", check=False)
 
