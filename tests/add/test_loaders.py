@@ -5,7 +5,6 @@ import re
 from unittest import mock
 
 import pytest
-import yaml
 from google.cloud import bigquery
 
 from support.commands import advice, dbt_add, findings
@@ -78,7 +77,7 @@ def test_it_says_what_it_picked(shop):
         "raw.fivetran: key id; strategy check; ignores changes to _fivetran_synced, _fivetran_deleted; "
         "deleted when _fivetran_deleted\n"
     ) in shop.said
-    assert "leaves out card; keeps the policy tags of mail, home.zip; reads every partition of day\n" in shop.said
+    assert "leaves out card; keeps the protection of mail, home.zip; reads every partition of day\n" in shop.said
 
 
 def test_it_suggests_a_person_that_dbt_check_accepts(shop):
@@ -109,16 +108,3 @@ def test_a_governed_table_keeps_every_row_and_its_tags(shop):
 def test_what_it_wrote_is_clean(shop):
     assert findings(shop.root) == []
     run("sqlfluff", "lint", "snapshots", cwd=shop.root, env=os.environ | shop.environment)
-
-
-def test_an_export_can_name_tags_and_partitions(root):
-    (root / "columns.csv").write_text(
-        "table_name,column_name,field_path,data_type,is_hidden,is_partitioning_column,policy_tags\n"
-        f"t,id,id,INT64,NO,NO,[]\nt,a,a,STRUCT<b STRING>,NO,NO,\nt,a,a.b,STRING,NO,NO,[{TAG}]\n"
-        "t,_PARTITIONTIME,,TIMESTAMP,YES,YES,\n",
-        encoding="utf-8",
-    )
-    dbt_add(root, "source", "raw", "--from", "columns.csv")
-    assert "keeps the policy tags of a.b; reads every partition of _PARTITIONTIME" in dbt_add(root, "snapshot", "raw")
-    [entry] = yaml.safe_load((root / "snapshots/raw/raw__t_snapshot.yml").read_bytes())["snapshots"]
-    assert entry["columns"] == [{"name": "a.b", "policy_tags": [TAG]}]

@@ -1,4 +1,4 @@
-"""A relay on 127.0.0.1 between dbt and the local warehouse, which records statements and can deny a request."""
+"""A relay on 127.0.0.1 between dbt and the local warehouse, which records statements, and can deny or answer."""
 
 import json
 import re
@@ -41,7 +41,10 @@ class _Handler(BaseHTTPRequestHandler):
         sql = content.get("configuration", {}).get("query", {}).get("query", "")
         request = Request(self.command, self.path.split("?")[0], sql, content)
         self.server.statements += [request] if sql else []
-        if status := self.server.intercept(request):
+        status = self.server.intercept(request)
+        if isinstance(status, dict):
+            status, answer = 200, json.dumps(status).encode()
+        elif status:
             error = {"code": status, "message": "Denied by the relay", "reason": "accessDenied"}
             answer = json.dumps({"error": error | {"errors": [error]}}).encode()
         else:

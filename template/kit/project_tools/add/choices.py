@@ -27,6 +27,7 @@ class Flags:
     source_time_zone: str | None = None
     exclude_columns: Sequence[str] = ()
     deleted_when: str | None = None
+    row_access: str | None = None
 
 
 @dataclass(frozen=True)

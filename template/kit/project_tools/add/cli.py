@@ -49,14 +49,14 @@ def source(dataset: str, export: Path | None, gcp_project: str | None, target: s
         raise ToolError(f"{project.root / 'profiles.yml'} has no target {target!r}. Use --from, or one of: {known}")
     draft = SourceDraft(project, dataset, gcp_project, target)
     if export:
-        tables, remark = read_export(export, dataset)
+        tables, remarks = read_export(export, dataset)
     else:
         # Importing dbt takes seconds.
         from project_tools.add.dataset import read_dataset
 
-        tables, remark = read_dataset(project, target, draft.gcp_project, dataset), ""
+        tables, remarks = read_dataset(project, target, draft.gcp_project, dataset)
 
-    remarks = [*draft.merge(tables), *filter(None, [remark])]
+    remarks = [*draft.merge(tables), *remarks]
     save_files(files := draft.changed_files())
     for remark in remarks:
         _say(remark)
@@ -72,6 +72,11 @@ def source(dataset: str, export: Path | None, gcp_project: str | None, target: s
 @click.option("--source-time-zone", metavar="Z", help="The zone in which the source writes a DATETIME updated_at.")
 @click.option("--exclude-columns", metavar="A,B", help="Columns to leave out of the history, such as personal data.")
 @click.option("--deleted-when", metavar="SQL", help="A condition that is true for a row that counts as deleted.")
+@click.option(
+    "--row-access",
+    type=click.Choice(["same", "open"]),
+    help="For a table with row access policies: put the same ones on the snapshot, or show its readers every row.",
+)
 def snapshot(names: tuple[str, ...], **given: str | None) -> None:
     """Write a snapshot, its two history views and a test, for a table or for a whole source.
 
@@ -82,7 +87,7 @@ def snapshot(names: tuple[str, ...], **given: str | None) -> None:
         re.findall(r"[^,、，\s](?:[^,、，]*[^,、，\s])?", text[name]) for name in ("key", "exclude_columns")
     )
     zone = time_zone(text["source_time_zone"], "--source-time-zone").key if text["source_time_zone"] else None
-    flags = Flags(key, text["strategy"], text["updated_at"], zone, excluded, text["deleted_when"])
+    flags = Flags(key, text["strategy"], text["updated_at"], zone, excluded, text["deleted_when"], text["row_access"])
     _carry_out(plan_snapshots(Project.find(), list(map(as_typed, names)), flags), "Tables")
 
 

@@ -1,13 +1,17 @@
 """Reads a dataset's tables from an export of INFORMATION_SCHEMA.COLUMNS."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import yaml
 
 from project_tools.csv_header import name_key
 from project_tools.data_types import DataType, parse_type
 from project_tools.errors import FileError
+from project_tools.project.sources import PROTECTIONS
 from project_tools.tabular import read_table
 
 MOST_ROWS = 500_000
@@ -21,6 +25,8 @@ _OPTIONAL = (
     "table_description",
     "column_description",
     "policy_tags",
+    "data_policies",
+    "data_governance_tags",
     "is_partitioning_column",
     "require_partition_filter",
 )
@@ -35,16 +41,17 @@ class Column(NamedTuple):
 
 @dataclass
 class Table:
-    """`policy_tags` are under each column's or nested field's path."""
+    """`protection` is under each column's or nested field's path. `row_access_policies` is None if it is not known."""
 
     description: str = ""
     columns: list[Column] = field(default_factory=list)
-    policy_tags: dict[str, list[str]] = field(default_factory=dict)
+    protection: dict[str, dict[str, Any]] = field(default_factory=dict)
     partition_filter: str | None = None
+    row_access_policies: list[dict[str, Any]] | None = None
 
 
-def read_export(path: Path, dataset: str) -> tuple[dict[str, Table], str]:
-    """The tables, and any remark on how the file was read."""
+def read_export(path: Path, dataset: str) -> tuple[dict[str, Table], list[str]]:
+    """The tables, and remarks on how the file was read and on what it cannot show."""
     header, cells, _, remark = read_table(path, [*_REQUIRED, *_OPTIONAL], MOST_ROWS)
     if missing := [name for name in _REQUIRED if name not in header]:
         raise FileError(path, f"has no column {', '.join(missing)}. Export at least: {', '.join(_REQUIRED)}.")
@@ -77,22 +84,49 @@ def read_export(path: Path, dataset: str) -> tuple[dict[str, Table], str]:
             table.columns.append(Column(name, data_type, row.get("description") or row.get("column_description", "")))
         if seen.setdefault(key, data_type) != data_type:
             raise FileError(path, f"row {number} gives {table_name}.{name} a second type. Export one dataset only.")
-    return tables, remark and f"{path}: {remark}"
+    remarks = [f"{path}: {remark}"] if remark else []
+    if unseen := [kind for kind in PROTECTIONS if kind not in header]:
+        remarks.append(f"{path} has no column {', '.join(unseen)}, so it cannot show every protected column.")
+    return tables, [*remarks, "An export cannot show row access policies. Check for them before you take a snapshot."]
 
 
 def _note_protections(path: Path, number: int, row: dict[str, str], table: Table) -> None:
-    text = row.get("policy_tags", "")
-    if tags := re.findall(r"projects/[\w.:-]+/locations/[\w-]+/taxonomies/\w+/policyTags/\w+", text):
-        table.policy_tags[row.get("field_path") or row["column_name"]] = tags
-    elif not re.fullmatch(r"(?i)\W*(null)?", text):
-        problem = f"row {number}, column policy_tags: {text!r} is no policy tag."
-        raise FileError(path, f"{problem} Write it as projects/P/locations/L/taxonomies/T/policyTags/N.")
+    for kind, (read, example) in _PROTECTION_READERS.items():
+        text = row.get(kind, "")
+        if re.fullmatch(r"(?i)\W*(null)?", text):
+            continue
+        try:
+            found = read(text)
+        except (LookupError, TypeError, yaml.YAMLError):
+            found = None
+        if not found:
+            raise FileError(path, f"row {number}, column {kind}: {text!r} cannot be read. Write it as {example}.")
+        table.protection.setdefault(row.get("field_path") or row["column_name"], {})[kind] = found
     # Where the export does not say, a filter that keeps every row does no harm.
     if (
         row.get("is_partitioning_column", "").upper() in _YES
         and row.get("require_partition_filter", "YES").upper() in _YES
     ):
         table.partition_filter = row["column_name"]
+
+
+def _policy_tags(text: str) -> list[str]:
+    return re.findall(r"projects/[\w.:-]+/locations/[\w-]+/taxonomies/\w+/policyTags/\w+", text)
+
+
+def _data_policies(text: str) -> list[str]:
+    return [policy["name"] for policy in yaml.load(text, yaml.BaseLoader)]
+
+
+def _governance_tags(text: str) -> dict[str, str]:
+    return {tag["key"]: tag["value"] for tag in yaml.load(text, yaml.BaseLoader)}
+
+
+_PROTECTION_READERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "policy_tags": (_policy_tags, "projects/P/locations/L/taxonomies/T/policyTags/N"),
+    "data_policies": (_data_policies, '[{"name": "NAME"}]'),
+    "data_governance_tags": (_governance_tags, '[{"key": "KEY", "value": "VALUE"}]'),
+}
 
 
 def _position(path: Path, number: int, row: dict[str, str]) -> int:

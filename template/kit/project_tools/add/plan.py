@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
+from project_tools.add import row_access
 from project_tools.add.choices import PEOPLE, Choice, Flags, NeedsDecision, choose, column_named, singulars
-from project_tools.add.snapshot_files import snapshot_files, stem_of, stored_name
+from project_tools.add.snapshot_files import kept_protection, snapshot_files, snapshot_name, stem_of, stored_name
 from project_tools.errors import FileError, ToolError
 from project_tools.names import as_typed
 from project_tools.project.configs import Node
@@ -18,6 +19,10 @@ from project_tools.project.snapshots import read_snapshots
 from project_tools.project.sources import SourceTable
 
 _PERSONS_ID = re.compile(rf"(?i)({PEOPLE})_id")
+_ROWS_ARE_PROTECTED = (
+    "it has row access policies, and its snapshot would show every row to all who can read it. Pass "
+    "--row-access same for the statements that put them on the snapshot, or --row-access open to accept that."
+)
 
 
 @dataclass
@@ -45,8 +50,16 @@ def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan
     for label, table in tables.items():
         if old := snapshot_of.get(label):
             plan.report.append(f"{label}: already has {old.name}, which is left as it is.")
-            if tagged := ", ".join(table.policy_tags):
-                plan.report.append(f"{label}: has policy tags on {tagged}. Check that {old.name} lists them too.")
+            if tagged := ", ".join(table.protection):
+                plan.report.append(f"{label}: protects {tagged}. Check that {old.name} does too.")
+            if table.row_access_policies and flags.row_access == "same":
+                steps = row_access.steps(project.context(), table, old.name, old.value("alias") or old.name)
+                plan.report.append(f"{label}: {steps}")
+            elif table.row_access_policies and not flags.row_access:
+                plan.report.append(f"{label}: has row access policies. For the same on {old.name}: --row-access same")
+            continue
+        if table.row_access_policies and not flags.row_access:
+            plan.skip(label, _ROWS_ARE_PROTECTED)
             continue
         try:
             choice = choose(table.name, table.column_types, flags)
@@ -61,9 +74,12 @@ def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan
                 plan.report.append(f"{label}: {file} exists, and is left as it is.")
             else:
                 plan.files[path] = text
-        tagged = ", ".join(name for name in table.policy_tags if name.split(".")[0] not in choice.excluded)
-        notes = {"keeps the policy tags of": tagged, "reads every partition of": table.partition_filter}
+        protected = ", ".join(kept_protection(table, choice))
+        notes = {"keeps the protection of": protected, "reads every partition of": table.partition_filter}
         plan.report.append(f"{label}: {choice}" + "".join(f"; {note} {of}" for note, of in notes.items() if of))
+        if table.row_access_policies and flags.row_access == "same":
+            steps = row_access.steps(project.context(), table, snapshot_name(stem), f"{stem}_snapshot")
+            plan.report.append(f"{label}: {steps}")
         if person := _person(table, choice):
             plan.report.append(
                 f"{label}: if those are personal data, let snapshot_forget_person erase them. "
@@ -83,7 +99,7 @@ def _needs_rows(filling: Filling) -> bool:
 
 def _person(table: SourceTable, choice: Choice) -> dict[str, object] | None:
     """A guess at whose data the tagged columns are: the person that a column names, or else the row itself."""
-    tagged = [stored_name(name) for name in table.policy_tags if name.split(".")[0] not in choice.excluded]
+    tagged = list(map(stored_name, kept_protection(table, choice)))
     owners = (name for name in table.column_types if _PERSONS_ID.fullmatch(name) and name not in choice.excluded)
     owner = None if _PERSONS_ID.fullmatch(f"{singulars(table.name)[0]}_id") else next(owners, None)
     kind = owner[: -len("_id")] if owner else singulars(table.name)[0]

@@ -42,11 +42,26 @@ def stem_of(table: SourceTable, *, distinct: bool = False) -> str:
     return stem
 
 
+def snapshot_name(stem: str) -> str:
+    """dbt takes only ASCII as a block's name. An alias gives the table its real one."""
+    name = stem if stem.isascii() else re.sub("[^A-Za-z0-9_]", "", stem) + _hash(stem)
+    return re.sub(r"^(?=\d)", "_", f"{name}_snapshot")
+
+
+def kept_protection(table: SourceTable, choice: Choice) -> dict[str, dict[str, Any]]:
+    return {path: found for path, found in table.protection.items() if path.split(".")[0] not in choice.excluded}
+
+
+def protection_keys(protection: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a column's entry. dbt knows only policy tags, and the guard reads the other kinds from `meta`."""
+    keys = {kind: value for kind, value in protection.items() if kind == "policy_tags"}
+    meta = {kind: value for kind, value in protection.items() if kind != "policy_tags"}
+    return keys | {"config": {"meta": meta}} if meta else keys
+
+
 def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: str) -> dict[Path, str]:
     folder, table_name = file_stem(table.source), f"{stem}_snapshot"
-    # dbt takes only ASCII as a block's name. An alias gives the table its real one.
-    name = table_name if table_name.isascii() else f"{re.sub('[^A-Za-z0-9_]', '', stem)}{_hash(stem)}_snapshot"
-    name = re.sub(r"^(?=\d)", "_", name)
+    name = snapshot_name(stem)
     defaults = {k: v for _, level in project.defaults("snapshot", folder, table_name, name) for k, v in level.items()}
     enabled = _enabled(table.setting("enabled"))
     config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(project, table, choice, defaults)
@@ -54,10 +69,8 @@ def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: s
         "(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}{_where(table, choice)}"
     )
     entry: dict[str, Any] = {"name": name, "description": _doc("snapshot_table"), "data_tests": ["snapshot_is_sound"]}
-    if tagged := [
-        (column, tags) for column, tags in table.policy_tags.items() if column.split(".")[0] not in choice.excluded
-    ]:
-        entry["columns"] = [{"name": stored_name(column), "policy_tags": tags} for column, tags in tagged]
+    if protected := kept_protection(table, choice):
+        entry["columns"] = [{"name": stored_name(path), **protection_keys(found)} for path, found in protected.items()]
         # dbt sets a column's tags together with its description.
         if not section(defaults, "persist_docs").get("columns"):
             entry["config"] = {"persist_docs": {"columns": True}}

@@ -13,7 +13,7 @@ from project_tools.errors import ToolError
 from project_tools.names import file_stem
 from project_tools.project.entries import meta_of, named, section
 from project_tools.project.files import Project
-from project_tools.project.sources import folder_configs, source_dataset, sources
+from project_tools.project.sources import folder_configs, protection_of, source_dataset, sources
 from project_tools.yaml_text import spliced, unshared
 
 _Entry = dict[str, Any]
@@ -114,17 +114,16 @@ class SourceDraft:
                 yield f"{entry['name']}.{name}: the type is now {data_type}, but is declared as {was}. That is kept."
             _fill(column, "data_type", str(data_type))
             _fill(column, "description", description)
-        for name, tags in table.policy_tags.items():
-            if (
-                column := next((c for c in columns if str(c["name"]).lower() == as_output(name).lower()), None)
-            ) is None:
+        for name, protection in table.protection.items():
+            column = next((c for c in columns if str(c["name"]).lower() == as_output(name).lower()), None)
+            if column is None:
                 columns.append(column := {"name": as_output(name)})
-            if (was := column.get("policy_tags") or meta_of(column).get("policy_tags")) and was != tags:
-                yield (
-                    f"{entry['name']}.{name}: the policy tag is now {tags[0]}, but is declared as {was}. That is kept."
-                )
-            _fill_meta(column, "policy_tags", tags)
+            for kind, value in _as_output(protection).items():
+                if (was := protection_of(column).get(kind)) and was != value:
+                    yield f"{entry['name']}.{name}: {kind} is now {value}, but is declared as {was}. That is kept."
+                _fill_meta(column, kind, value)
         _fill_meta(entry, "partition_filter", table.partition_filter)
+        _fill_meta(entry, "row_access_policies", _as_output(table.row_access_policies))
         entry.update({"columns": columns} if columns else {})
         for name in (column["name"] for key, column in declared.items() if "." not in key):
             yield f"{entry['name']}.{name}: this column was not found. Its entry is kept."
@@ -136,6 +135,15 @@ def _tables_of(identifier: str, tables: Collection[str], identifiers: Collection
         return [identifier] if identifier in tables else []
     longer = tuple(other[:-1] for other in identifiers if other.endswith("*") and len(other) > len(identifier))
     return [name for name in tables if name.startswith(identifier[:-1]) and not name.startswith(longer)]
+
+
+def _as_output(value: Any) -> Any:
+    """dbt renders every text in a `meta`."""
+    if isinstance(value, dict):
+        return {key: _as_output(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_output, value))
+    return as_output(value) if isinstance(value, str) else value
 
 
 def _fill_meta(entry: _Entry, key: str, value: object) -> None:

@@ -11,6 +11,8 @@ from project_tools.project.context import Context
 from project_tools.project.entries import as_list, meta_of, named, section
 from project_tools.project.files import Project
 
+PROTECTIONS = ("policy_tags", "data_policies", "data_governance_tags")
+
 
 @dataclass(frozen=True)
 class SourceTable:
@@ -58,12 +60,20 @@ class SourceTable:
         return meta_of(self.declared).get("partition_filter")
 
     @property
-    def policy_tags(self) -> dict[str, Any]:
+    def protection(self) -> dict[str, dict[str, Any]]:
+        """Each protected column's or nested field's path, with what `protection_of` gives."""
         columns = named(self.declared, "columns", self.path)
-        tags = {
-            str(column["name"]): column.get("policy_tags") or meta_of(column).get("policy_tags") for column in columns
-        }
-        return {name: found for name, found in tags.items() if found}
+        return {str(column["name"]): found for column in columns if (found := protection_of(column))}
+
+    @property
+    def row_access_policies(self) -> list[dict[str, Any]]:
+        return named(meta_of(self.declared), "row_access_policies", self.path)
+
+
+def protection_of(column: Mapping[str, Any]) -> dict[str, Any]:
+    """The policy tags, data policies and governance tags in a column's entry, under their keys."""
+    found = {kind: column.get(kind) or meta_of(column).get(kind) for kind in PROTECTIONS}
+    return {kind: value for kind, value in found.items() if value}
 
 
 def sources(project: Project) -> Iterator[tuple[Path, Mapping[str, Any]]]:

@@ -43,7 +43,11 @@ class Backend(Protocol):
 
 def application(emulator: Emulator, backend: Backend) -> Starlette:
     server = _Server(emulator, backend)
-    return Starlette(routes=[*server.routes(), Route("/{path:path}", server.not_implemented, methods=_METHODS)])
+    # No local table has row access policies.
+    policies = Route(f"{app.API}/datasets/{{dataset}}/tables/{{table}}/rowAccessPolicies", lambda _: JSONResponse({}))
+    return Starlette(
+        routes=[*server.routes(), policies, Route("/{path:path}", server.not_implemented, methods=_METHODS)]
+    )
 
 
 class _Server(app.BigQueryServer):
