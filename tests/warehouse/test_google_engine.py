@@ -5,19 +5,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-import wasmtime
+import pytest
 
+from project_tools.errors import ToolError
 from project_tools.local.warehouse import Warehouse, compiled_module, googlesql, reference
 from support.dialect import Dialect
 from support.repository import write
 
 
 def test_two_runs_at_once_compile_once_over_what_a_killed_run_left(tmp_path):
-    write(small := tmp_path / "small.wat", "(module)")
     with (
         mock.patch("platformdirs.user_cache_path", return_value=tmp_path / "cache"),
-        mock.patch.object(compiled_module, "MODULE", str(small)),
-        mock.patch.object(wasmtime.Module, "from_file", wraps=wasmtime.Module.from_file) as compiling,
+        mock.patch.object(compiled_module, "_without_slow_assertions", return_value="(module)") as compiling,
     ):
         whole = (path := compiled_module.compiled_module()).read_bytes()
         path.write_bytes(whole[:10])
@@ -25,6 +24,16 @@ def test_two_runs_at_once_compile_once_over_what_a_killed_run_left(tmp_path):
         with ThreadPoolExecutor() as threads:
             assert set(threads.map(lambda _: compiled_module.compiled_module(), range(2))) == {path}
     assert (compiling.call_count, path.read_bytes()) == (2, whole)
+
+
+def test_another_build_of_googles_code_is_not_edited(tmp_path):
+    write(other := tmp_path / "other.wasm", "(module)")
+    with (
+        mock.patch("platformdirs.user_cache_path", return_value=tmp_path / "cache"),
+        mock.patch.object(compiled_module, "MODULE", str(other)),
+        pytest.raises(ToolError, match="reinstall-package zetasql"),
+    ):
+        compiled_module.compiled_module()
 
 
 def test_a_query_past_its_budget_goes_to_the_emulator_and_the_next_is_exact_again(tmp_path):
