@@ -4,20 +4,23 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.snapshots import Snapshots, day, pick
+from support.snapshots import UNPARTITIONED, Snapshots, day, pick
 
 pytestmark = pytest.mark.xdist_group("changed_settings")
 
 FAR_END = "dbt_valid_to_current=\"timestamp '9999-12-31 23:59:59.999999'\""
 NEAR_END = "dbt_valid_to_current=\"timestamp '2999-01-01'\""
 MARKED = "hard_deletes='new_record'"
-OPEN_WITH_NULL = "select * replace (if(dbt_valid_to >= '2999-01-01', null, dbt_valid_to) as dbt_valid_to) from {table}"
-WITHOUT_MARKERS = "select * except (dbt_is_deleted) from {table} where dbt_is_deleted != 'True'"
+OPEN_WITH_NULL = ["update {table} set dbt_valid_to = null where dbt_valid_to >= '2999-01-01'"]
+WITHOUT_MARKERS = [
+    "delete from {table} where dbt_is_deleted = 'True'",
+    "alter table {table} drop column dbt_is_deleted",
+]
 
-# name: (config before, config after, what the message must say, the table once it is mended as the message says)
+# name: (config before, config after, what the message must say, the statements that mend the table as it says)
 REFUSED = {
     "end_removed": (FAR_END, "", "end at 9999-12-31 23:59:59.999999", OPEN_WITH_NULL),
-    "end_earlier": (FAR_END, NEAR_END, "Put dbt_valid_to_current back", OPEN_WITH_NULL),
+    "end_earlier": (f"{FAR_END}, {UNPARTITIONED}", NEAR_END, "Put dbt_valid_to_current back", OPEN_WITH_NULL),
     "end_later": (NEAR_END, FAR_END, "set dbt_valid_to to null", OPEN_WITH_NULL),
     "unmarked": (MARKED, "", "Put hard_deletes='new_record' back", WITHOUT_MARKERS),
     "ignoring": (MARKED, "hard_deletes='ignore'", "drop the column", WITHOUT_MARKERS),
@@ -44,10 +47,11 @@ def story(start_project):
     left = {name: snapshots.table(name) for name in REFUSED}
     tables = snapshots.project.tables("shop_local_snapshots")
 
-    for name, (*_, mended) in REFUSED.items():
-        table = f"shop_local_snapshots.{name}"
-        snapshots.project.query(f"create or replace table {table} as {mended.format(table=table)}")
-    snapshots.project.dbt("build", "--exclude", "path:kit/tests/macros")
+    for name, (*_, statements) in REFUSED.items():
+        for sql in statements:
+            snapshots.project.query(sql.format(table=f"shop_local_snapshots.{name}"))
+    accepted = "{accept_lost_history: [unmarked, ignoring]}"
+    snapshots.project.dbt("build", "--exclude", "path:kit/tests/macros", "--vars", accepted)
     return SimpleNamespace(snapshots=snapshots, stored=stored, refused=refused, left=left, tables=tables)
 
 

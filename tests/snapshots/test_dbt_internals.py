@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.snapshots import Snapshots, day
+from support.snapshots import OWN_STRATEGY, Snapshots, day
 
 pytestmark = pytest.mark.xdist_group("guard_internals")
 
@@ -28,7 +28,6 @@ ANSWERS = {
     "_cdb_project_macro_names": ["probe"],
     "_cdb_rendered_sql": ["inside", "outer"],
 }
-CUSTOM = "{% macro snapshot_ours_strategy() %}{{ return(dbt.snapshot_timestamp_strategy(*varargs)) }}{% endmacro %}"
 OWN_MERGE = "{% macro default__snapshot_merge_sql() %}{{ dbt.default__snapshot_merge_sql(*varargs) }}{% endmacro %}"
 
 
@@ -44,7 +43,7 @@ def shop(start_project):
     project.write("models/outer.sql", "select a, '{{ this.name }}' as b from {{ ref('inner') }}")
     macros = [f"{{% macro probe{name}() %}}{body}{{% endmacro %}}" for name, body in PROBES.items()]
     show = "{% macro probe(name) %}{{ print(tojson(context['probe' ~ name]())) }}{% endmacro %}"
-    project.write("macros/probes.sql", "\n".join([*macros, show, CUSTOM, OWN_MERGE]))
+    project.write("macros/probes.sql", "\n".join([*macros, show, OWN_STRATEGY, OWN_MERGE]))
     return project
 
 

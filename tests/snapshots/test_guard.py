@@ -1,4 +1,4 @@
-"""Each fault is refused on a snapshot that holds history, and on a first run, and passes once it is mended."""
+"""Each fault fails a snapshot that holds history, and a first run, and passes once it is mended."""
 
 from types import SimpleNamespace
 
@@ -14,21 +14,23 @@ MENDED = [(1, "changed", day(2)), (2, "b", day(1))]
 AUDIT = "{{{{ dbt_audit('final', 'a', 'a', '2025-01-01', '2025-01-01') }}}}"
 
 # name: (what goes wrong, what the message must say)
-FAULTS = {
-    "duplicate": ({"rows": [*GOOD, (2, "again", day(2))]}, ["more than one row", "Keys: 2.", "versions_from_log"]),
+BAD_ROWS = {
+    "duplicate": ({"rows": [*MENDED, (2, "again", day(2))]}, ["more than one row", "Keys: 2.", "versions_from_log"]),
     "many_duplicates": (
-        {"rows": [(n // 2, "x", day(1)) for n in range(16)]},
-        ["Keys: 0, 1, 2, 3, 4 and 3 more.", "Remove the duplicates"],
+        {"rows": [*MENDED, *[(3 + n // 2, "x", day(1)) for n in range(16)]]},
+        ["Keys: 10, 3, 4, 5, 6 and 3 more.", "Remove the duplicates"],
     ),
-    "null_key": ({"rows": [*GOOD, (None, "c", day(1))]}, ["a null in the unique_key (`id`)", "filter out"]),
+    "null_key": ({"rows": [MENDED[0], (None, "b", day(1))]}, ["a null in the unique_key (`id`)", "filter out"]),
     "null_in_list_key": (
-        {"rows": [*GOOD, (3, None, day(1))], "config": "unique_key=['id', 'name']"},
-        ["a null in the unique_key (`id`, `name`)", "Keys: 3|null."],
+        {"rows": [MENDED[0], (2, None, day(1))], "config": "unique_key=['id', 'length(name) > 0']"},
+        ["a null in the unique_key (`id`, length(name) > 0)", "Keys: 2|null."],
     ),
-    "null_time": ({"rows": [*GOOD, (3, "c", None)]}, ["a null updated_at", "Keys: 3.", "coalesce"]),
+    "null_time": ({"rows": [MENDED[0], (2, "c", None)]}, ["a null updated_at", "Keys: 2.", "coalesce"]),
+}
+FAULTS = {
     "datetime_time": (
         {"columns": {**COLUMNS, "updated_at": "datetime"}},
-        ["is DATETIME and not TIMESTAMP", "timestamp("],
+        ["is DATETIME and not TIMESTAMP", "timestamp(`updated_at`, 'ZONE')", "such as Asia/Tokyo or UTC"],
     ),
     "string_time": ({"columns": {**COLUMNS, "updated_at": "string"}}, ["is STRING and not TIMESTAMP"]),
     "meta_column": (
@@ -45,14 +47,14 @@ FAULTS = {
     ),
     "rekeyed": (
         {"select": "select id as code, name, updated_at from {source}", "config": "unique_key='code'"},
-        ["table has no column `code`", "rename:"],
+        ["table has no column `code`", "one of id,", "rename: {OLD_NAME: code}"],
     ),
     "newly_marked": ({"config": "hard_deletes='new_record'"}, ["no column dbt_is_deleted", "add column"]),
     "old_setting": ({"config": "invalidate_hard_deletes=true"}, ["invalidate_hard_deletes", "Delete that setting"]),
     "emptied": ({"rows": []}, ["the source is empty", "all 2 open rows", "allow_empty_snapshots: [emptied]"]),
 }
 FIRST_RUN_FAULTS = {
-    **{f"first_{name}": FAULTS[name] for name in ("duplicate", "null_key", "null_time", "audited")},
+    "first_audited": FAULTS["audited"],
     "no_key": ({"config": "unique_key='code'"}, ["no column `code`", "unique_key="]),
     "no_time": ({"select": "select id, name from {source}"}, ["no column `updated_at`", "strategy='check'"]),
     "time_expression": ({"config": "updated_at='timestamp(updated_at)'"}, ["no column timestamp(updated_at)"]),
@@ -68,13 +70,16 @@ FIRST_RUN_FAULTS = {
     "bad_share": ({"config": "meta={'max_deleted_share': 50}"}, ["max_deleted_share to 50", "from 0 to 1"]),
     "bad_ignore": ({"config": "meta={'ignore_columns': 5}"}, ["ignore_columns to 5", "a list"]),
 }
-ALL_FAULTS = FAULTS | FIRST_RUN_FAULTS
+REFUSED = FAULTS | FIRST_RUN_FAULTS
+FIRST_BAD_ROWS = {f"first_{name}": BAD_ROWS[name] for name in ("duplicate", "null_key", "null_time")}
+HELD = BAD_ROWS | FIRST_BAD_ROWS
+ALL_FAULTS = REFUSED | HELD
 
 
 @pytest.fixture(scope="module")
 def story(start_project):
     snapshots = Snapshots(start_project())
-    for name in FAULTS:
+    for name in FAULTS | BAD_ROWS:
         snapshots.add(name, GOOD)
     snapshots.add("bystander", GOOD, select="select * from {source} -- ends in a comment")
     snapshots.run()
@@ -93,7 +98,18 @@ def story(start_project):
     return SimpleNamespace(snapshots=snapshots, before=before, refused=refused, after=after, tables=tables)
 
 
-@pytest.mark.parametrize("name", ALL_FAULTS)
+@pytest.mark.parametrize("name", HELD)
+def test_a_bad_row_holds_back_its_own_key_and_no_other(story, name):
+    for words in [f"snapshot_guard: {name} held back", "Fix: ", *HELD[name][1]]:
+        assert words in story.refused.errors[name]
+    rows = pick(story.after[name], "id", "name", "dbt_valid_to")
+    if name in FIRST_BAD_ROWS:
+        assert rows == [(1, "changed", None)]
+    else:
+        assert rows == [(1, "a", day(2)), (1, "changed", None), (2, "b", None)]
+
+
+@pytest.mark.parametrize("name", REFUSED)
 def test_a_fault_is_refused_by_name_and_leaves_the_table_unchanged(story, name):
     for words in [f"snapshot_guard stopped {name}", "Fix: ", *ALL_FAULTS[name][1]]:
         assert words in story.refused.errors[name]
@@ -103,14 +119,14 @@ def test_a_fault_is_refused_by_name_and_leaves_the_table_unchanged(story, name):
 
 @pytest.mark.parametrize("name", ALL_FAULTS)
 def test_the_run_after_mending_succeeds(story, name):
-    old_version = [(1, "a", day(2))] if name in FAULTS else []
+    old_version = [(1, "a", day(2))] if name in FAULTS | BAD_ROWS else []
     rows = pick(story.snapshots.table(name), "id", "name", "dbt_valid_to")
     assert rows == [*old_version, (1, "changed", None), (2, "b", None)]
 
 
 def test_a_refusal_stops_no_other_snapshot_and_leaves_no_staging_table(story):
     assert story.refused.nodes["bystander"].status == "success"
-    assert story.tables == sorted([*FAULTS, "bystander", "snapshot_runs"])
+    assert story.tables == sorted([*FAULTS, *HELD, "bystander", "snapshot_runs"])
 
 
 @pytest.mark.parametrize("flag", [["--empty"], ["--sample", "3 days"]])

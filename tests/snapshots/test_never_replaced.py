@@ -1,13 +1,11 @@
 """Whatever dbt believes about a snapshot's table, and whatever another run does meanwhile, no version is lost."""
 
-from support.snapshots import Snapshots, day, pick
-
-CUSTOM = "{% macro snapshot_ours_strategy() %}{{ return(dbt.snapshot_timestamp_strategy(*varargs)) }}{% endmacro %}"
+from support.snapshots import OWN_STRATEGY, Snapshots, day, pick
 
 
 def test_a_dataset_that_may_not_be_listed_keeps_its_history(project):
     snapshots = Snapshots(project)
-    project.write("macros/ours.sql", CUSTOM)
+    project.write("macros/ours.sql", OWN_STRATEGY)
     configs = {"guarded": "", "custom": "strategy='ours'", "stock": "meta={'stock_snapshot': true}"}
     for name, config in configs.items():
         snapshots.add(name, [(1, "a", day(1))], config)

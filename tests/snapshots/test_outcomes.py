@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from support.snapshots import COLUMNS, Snapshots, day, pick
+from support.snapshots import COLUMNS, OWN_STRATEGY, UNPARTITIONED, Snapshots, day, pick, run_printed
 
 pytestmark = pytest.mark.xdist_group("outcomes")
 
 TYPO, SOON = datetime(2204, 1, 5, tzinfo=UTC), datetime.now(UTC) + timedelta(hours=9)
-ALL, RECORD = "strategy='check', check_cols='all', updated_at=''", "meta={'untimed_changes': 'record'}"
+ALL, WARN = "strategy='check', check_cols='all', updated_at=''", "meta={'untimed_changes': 'warn'}"
 NESTED = {"id": "int64", "tags": "array<string>", "addr": "struct<city string, zip string>", "j": "json", "k": "json"}
 NESTED |= {"area": "geography"}
 HOME = {"city": "津", "zip": "514"}
@@ -23,6 +23,7 @@ UNTIMED = [(1, "a", day(5)), (2, "a", day(5)), (3, "a", TYPO), (4, "a", day(5))]
 RETYPED = [(1, "b", day(5)), (2, "b", day(3)), (3, "b", day(6)), (4, "a", day(5))]
 MANY = [(n, "a", day(1)) for n in range(100)]
 HALF = [(0, "b", day(2)), *MANY[1:40], (100, "new", day(2))]
+BY_YEAR = {"field": "updated_at", "data_type": "timestamp", "granularity": "year"}
 
 
 def nested(number, tags=("x",), addr=HOME, j="1", k="23", area="POINT(1 2)"):
@@ -36,20 +37,23 @@ def case(config, before, after, columns=COLUMNS, later_columns=None, **more):
 
 
 CASES = {
-    "warned": case("", UNTIMED, RETYPED),
-    "recorded": case(RECORD, UNTIMED, RETYPED),
+    "warned": case(WARN, UNTIMED, RETYPED),
+    "recorded": case("", UNTIMED, RETYPED),
     "ignored": case("meta={'untimed_changes': 'ignore'}", UNTIMED, RETYPED),
-    "local_as_utc": case("", [(1, "a", day(1))], [(1, "b", SOON)]),
-    "filled": case("", [(1, "a", day(1))], [(1, "a", day(1), 7)], later_columns=COLUMNS | {"qty": "int64"}),
-    "old_file": case("strategy='check', check_cols=['name']", [(1, "10th", day(10))], [(1, "5th", day(5))]),
-    "half_loaded": case("", MANY, HALF),
-    "limited": case("meta={'max_deleted_share': 0.3}", MANY, HALF),
+    "frozen": case(WARN, UNTIMED, RETYPED),
+    "local_as_utc": case(WARN, [(1, "a", day(1))], [(1, "b", SOON)]),
+    "filled": case("", MANY[:12], [(*row, row[0] or None) for row in MANY[:12]], COLUMNS, COLUMNS | {"qty": "int64"}),
+    "old_file": case(f"strategy='check', check_cols=['name'], {WARN}", [(1, "10th", day(10))], [(1, "5th", day(5))]),
+    "unlimited": case("meta={'max_deleted_share': 'none'}", MANY, HALF),
+    "limited": case("", MANY, HALF),
+    "custom": case("strategy='ours'", MANY, HALF),
     "few_deleted": case("meta={'max_deleted_share': 0}", MANY[:11], MANY[:1]),
     "renamed": case(
         "",
         [(1, 5, day(1))],
-        [(1, 6, day(2))],
-        *({"id": "int64", n: "int64", "updated_at": "timestamp"} for n in ("qty", "quantity")),
+        [(1, 6, 7, day(2))],
+        {"id": "int64", "phone": "int64", "updated_at": "timestamp"},
+        {"id": "int64", "phone_number": "int64", "line_id": "int64", "updated_at": "timestamp"},
     ),
     "synced": case(
         "strategy='check', check_cols='all', updated_at='', meta={'ignore_columns': ['Updated_At', 'name']}",
@@ -60,9 +64,16 @@ CASES = {
     "rounded": case(
         "",
         [(1, 1.5, day(1)), (2, 0.1, day(1))],
-        [(1, "12345678901234567.89", day(2)), (2, "0.1", day(1))],
+        [(1, "12345678901234567.89", day(2)), (2, "0.2", day(2))],
         COLUMNS | {"name": "float64"},
         COLUMNS | {"name": "numeric"},
+    ),
+    "rounded_field": case(
+        "",
+        [(1, [{"n": 1}], day(1)), (2, [{"n": 1}], day(1))],
+        [(1, [{"n": 2}, {"n": 2**53 + 1}], day(2)), (2, [{"n": 2}], day(2))],
+        COLUMNS | {"name": "array<struct<n float64>>"},
+        COLUMNS | {"name": "array<struct<n int64>>"},
     ),
     "nested": case(
         ALL,
@@ -146,28 +157,35 @@ CASES = {
         "hard_deletes='new_record', snapshot_meta_column_names={'dbt_is_deleted': 'Is_Gone'}", MANY[:2], MANY[:1]
     ),
     "contracted": case("contract={'enforced': true}", [(1, "a", day(1))], [(1, "b", day(2))]),
-    "twice_open": case("", [(1, "a", day(1))], [(1, "b", day(2))]),
+    "twice_open": case("", MANY[1:3], [(1, "b", day(2)), (2, "b", day(2))]),
+    "own_layout": case(f"partition_by={BY_YEAR}, cluster_by='name'", MANY[:1], MANY[:2]),
+    "own_clusters": case("cluster_by=['name', 'id']", MANY[:1], MANY[:2]),
+    "no_layout": case(UNPARTITIONED, MANY[:1], MANY[:2]),
 }
-WARNED = {"warned", "local_as_utc", "filled", "old_file", "half_loaded", "renamed", "rounded", "shrunk"}
-STILL_WARNED = {"warned", "filled", "renamed", "rounded", "shrunk"}
+WARNED = {"warned", "local_as_utc", "filled", "old_file", "renamed", "shrunk"}
+STILL_WARNED = {"warned", "renamed", "shrunk"}
+STILL_FAILING = {"frozen", "custom", "rounded", "rounded_field", "twice_open"}
 
 
 @pytest.fixture(scope="module")
 def story(start_project):
     project = start_project()
     snapshots = Snapshots(project)
+    project.write("macros/ours.sql", OWN_STRATEGY)
     for name, given in CASES.items():
         snapshots.add(name, given.before, given.config, given.columns, **given.more)
     meta = {"dbt_scd_id": "string"} | dict.fromkeys(["dbt_updated_at", "dbt_valid_from", "dbt_valid_to"], "timestamp")
     columns = [{"name": name, "data_type": data_type} for name, data_type in (COLUMNS | meta).items()]
     project.write("snapshots/contracted.yml", yaml.dump({"snapshots": [{"name": "contracted", "columns": columns}]}))
     first = snapshots.run()
-    project.query("insert into shop_local_snapshots.twice_open select * from shop_local_snapshots.twice_open")
+    twice_open = "shop_local_snapshots.twice_open"
+    project.query(f"insert into {twice_open} select * from {twice_open} where id = 1")
+    snapshots.define("frozen")
     for name, given in CASES.items():
         snapshots.set_rows(name, given.after, given.later_columns)
     second = snapshots.run(check=False)
     tables = {name: snapshots.table(name) for name in CASES}
-    third = snapshots.run("--vars", "{allow_mass_deletes: [limited]}", "--exclude", "twice_open")
+    third = snapshots.run("--vars", "{allow_mass_deletes: [limited]}", check=False)
     return SimpleNamespace(snapshots=snapshots, first=first, second=second, third=third, tables=tables)
 
 
@@ -176,10 +194,11 @@ def current(story, name, *columns):
 
 
 def test_only_a_run_that_disagrees_with_its_source_says_anything(story):
-    assert {name for name in CASES if story.first.warnings_of(name)} == {"warned"}
+    assert {name for name in CASES if story.first.warnings_of(name)} == {"warned", "frozen"}
     assert {name for name in CASES if story.second.warnings_of(name)} == WARNED
     assert {name for name in CASES if story.third.warnings_of(name)} == STILL_WARNED
-    assert set(story.second.errors) == {"limited", "twice_open"}
+    assert set(story.second.errors) == {"limited", *STILL_FAILING}
+    assert set(story.third.errors) == STILL_FAILING
 
 
 def test_unchanged_data_starts_no_version_and_no_staging_table_is_left(story):
@@ -189,36 +208,48 @@ def test_unchanged_data_starts_no_version_and_no_staging_table_is_left(story):
         assert len(story.tables[name]) == 1
 
 
-def test_an_untimed_change_is_named_with_its_keys_columns_and_fixes(story):
+def test_under_warn_an_untimed_change_is_named_with_its_keys_columns_and_fixes(story):
     assert story.tables["warned"] == story.tables["ignored"]
     assert pick(story.tables["warned"], "name", "dbt_valid_to") == [("a", None)] * 4
     assert "start in the future, by their `updated_at`" in story.first.warnings_of("warned")
     assert "UTC" not in story.first.warnings_of("warned")
-    for words in ["Keys: 1, 2. Columns: name, updated_at.", "'untimed_changes': 'record'", "'ignore_columns'"]:
+    for words in ["Keys: 1, 2. Columns: name, updated_at.", "remove 'untimed_changes'", "'ignore_columns'"]:
         assert words in story.second.warnings_of("warned")
     for words in ["starts in the future. Keys: 3.", 'snapshot_repair --args "{snapshot: warned}"']:
         assert words in story.second.warnings_of("warned")
     assert "a local time may have been read as UTC" in story.second.warnings_of("local_as_utc")
-    assert "Keys: 1. Columns: qty." in story.second.warnings_of("filled")
 
 
-def test_under_record_it_is_a_version_at_the_time_of_the_run_and_none_starts_in_the_future(story):
+def test_by_default_it_is_a_version_at_the_time_of_the_run_and_none_starts_in_the_future(story):
     assert current(story, "recorded", *COLUMNS) == RETYPED
     starts = {(row["id"], row["name"]): row["dbt_valid_from"] for row in story.tables["recorded"]}
     assert story.first.during(starts[3, "a"]) and all(story.second.during(starts[key, "b"]) for key in (1, 2, 3))
 
 
-def test_an_older_file_is_stored_with_a_warning(story):
+def test_untimed_changes_to_most_rows_are_stored_with_a_warning(story):
+    assert set(current(story, "filled", "id", "qty")) == {(n, n or None) for n in range(12)}
+    for words in ["11 of its 12 open rows", "Columns: qty.", "'ignore_columns'"]:
+        assert words in story.second.warnings_of("filled")
+
+
+def test_a_change_that_cannot_follow_a_version_in_the_future_is_held(story):
+    assert current(story, "frozen", "id", "name") == [(1, "b"), (2, "b"), (3, "a"), (4, "a")]
+    for words in ["starts in the future", "Keys: 3.", 'snapshot_repair --args "{snapshot: frozen}"']:
+        assert words in story.second.errors["frozen"]
+
+
+def test_under_warn_an_older_file_is_stored_with_a_warning(story):
     assert current(story, "old_file", "name") == [("5th",)]
     assert "earlier than the stored one. The older values are now current. Keys: 1." in story.second.warnings_of(
         "old_file"
     )
 
 
-def test_a_half_load_is_recorded_with_a_warning_or_held_back_until_it_is_allowed(story):
-    assert len(current(story, "half_loaded", "id")) == 41
-    assert "60 of its 100 open rows" in (warning := story.second.warnings_of("half_loaded"))
-    assert "snapshot_undo_deletes --args \"{snapshot: half_loaded, since: '20" in warning
+def test_a_half_load_is_held_back_until_it_is_allowed(story):
+    assert len(current(story, "unlimited", "id")) == 41
+    assert sorted(current(story, "custom", *COLUMNS)) == MANY
+    for name in ("limited", "custom"):
+        assert "did not find 60 of its 100 open rows" in story.second.errors[name]
     assert sorted(current(story, "limited", *COLUMNS)) == [HALF[0], *MANY[1:], HALF[-1]]
     assert "allow_mass_deletes: [limited]" in story.second.errors["limited"]
     assert sum(row["dbt_valid_to"] is None for row in story.snapshots.table("limited")) == 41
@@ -231,19 +262,21 @@ def test_each_run_logs_its_counts(story):
     assert "snapshot_guard: limited: 0 new, 0 changed, 60 deleted, 0 restored." in story.third.said
 
 
-def test_a_lost_column_or_field_is_named_beside_the_newer_ones(story):
+def test_a_lost_column_or_field_is_named_and_its_new_name_is_not_guessed(story):
     for run in (story.second, story.third):
-        assert "no longer selects qty" in run.warnings_of("renamed")
-        assert "rename: {qty: quantity}" in run.warnings_of("renamed")
-    assert pick(story.tables["renamed"], "qty", "quantity") == [(5, None), (None, 6)]
+        for words in ["no longer selects phone", "one of phone_number, line_id,", "rename: {phone: NEW_NAME}"]:
+            assert words in run.warnings_of("renamed")
+    assert pick(story.tables["renamed"], "phone", "phone_number") == [(5, None), (None, 6)]
     assert "no longer selects name.zip" in story.second.warnings_of("shrunk")
     assert current(story, "shrunk", "name") == [({"city": "堺", "zip": None},)]
 
 
-def test_a_rounded_value_is_named(story):
-    assert current(story, "rounded", "name")[0] == (float(Decimal("12345678901234567.89")),)
-    assert "Keys: 1. Columns: name." in story.second.warnings_of("rounded")
-    assert "retype: {name: NUMERIC}" in story.second.warnings_of("rounded")
+def test_a_key_whose_value_would_be_rounded_is_held(story):
+    assert current(story, "rounded", "name") == [(1.5,), (0.2,)]
+    assert current(story, "rounded_field", "name") == [([{"n": 1}],), ([{"n": 2}],)]
+    assert "Keys: 1. Columns: name." in story.second.errors["rounded"]
+    assert "Keys: 1. Columns: name.n." in story.second.errors["rounded_field"]
+    assert "retype" not in story.second.errors["rounded_field"]
 
 
 @pytest.mark.parametrize(
@@ -286,9 +319,42 @@ def test_a_renamed_marker_and_a_contract_work_on_later_runs(story):
     assert current(story, "contracted", "name") == [("b",)]
 
 
-def test_two_open_versions_are_refused_with_the_repair(story):
+def test_a_key_with_two_open_versions_is_held(story):
     assert "more than one open version of a key. Keys: 1." in story.second.errors["twice_open"]
     assert (
         'dbt-local run-operation snapshot_repair --args "{snapshot: twice_open}"' in story.second.errors["twice_open"]
     )
-    assert pick(story.tables["twice_open"], "name") == [("a",), ("a",)]
+    assert current(story, "twice_open", "id", "name") == [(1, "a"), (1, "a"), (2, "b")]
+
+
+@pytest.mark.parametrize(
+    ("name", "partitioning", "clustering"),
+    [
+        ("recorded", ("dbt_valid_to", "MONTH"), ["id"]),
+        ("contracted", ("dbt_valid_to", "MONTH"), ["id"]),
+        ("piped", ("dbt_valid_to", "MONTH"), ["a", "b"]),
+        ("spaced", ("dbt_valid_to", "MONTH"), ["order id"]),
+        ("binary", ("dbt_valid_to", "MONTH"), None),
+        ("own_clusters", ("dbt_valid_to", "MONTH"), ["name", "id"]),
+        ("own_layout", ("updated_at", "YEAR"), ["name"]),
+        ("no_layout", None, None),
+        ("custom", None, ["id"]),
+    ],
+)
+def test_a_new_table_has_the_default_layout_or_that_of_its_config(story, name, partitioning, clustering):
+    table = story.snapshots.project.table(f"shop_local_snapshots.{name}")
+    by_time = table.time_partitioning
+    assert (by_time and (by_time.field, by_time.type_), table.clustering_fields) == (partitioning, clustering)
+
+
+def test_the_printed_fixes_let_the_held_keys_in(story):
+    project = story.snapshots.project
+    for name in ("rounded", "frozen"):
+        run_printed(project, story.third.errors[name], "snapshot_repair", apply=True)
+    story.snapshots.run("--select", "rounded", "frozen")
+
+    def names(table):
+        return pick(project.rows(f"shop_local_snapshots.{table} where dbt_valid_to is null"), "name")
+
+    assert names("rounded") == [(Decimal("12345678901234567.89"),), (Decimal("0.2"),)]
+    assert names("frozen") == [("b",), ("b",), ("b",), ("a",)]

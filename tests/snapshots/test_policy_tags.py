@@ -48,20 +48,22 @@ def test_a_run_that_may_not_tag_stores_no_row_and_one_that_may_never_shows_an_un
     project.query("create schema shop_local_snapshots")
     snapshots.add("people", person("secret 1", 1), columns=COLUMNS)
     describe("ID", "home.zip")
-    assert "setCategory" in run(may_tag=False).errors["people"] and snapshots.table("people") == []
+    assert "Denied by the relay" in run(may_tag=False).errors["people"] and snapshots.table("people") == []
     project.query("drop table shop_local_snapshots.people")
     assert run(may_tag=True).success
 
     snapshots.set_rows("people", [(*person("secret 2", 2)[0], "secret 3")], COLUMNS | {"phone": "string"})
     describe("ID", "home.zip", "phone")
-    assert "setCategory" in run(may_tag=False).errors["people"] and len(snapshots.table("people")) == 1
+    assert "Denied by the relay" in run(may_tag=False).errors["people"] and len(snapshots.table("people")) == 1
     assert run(may_tag=True).success
 
     assert pick(project.rows("shop_local_snapshots.people", "updated_at"), "phone") == [(None,), ("secret 3",)]
     assert seen + untagged_secrets(project) == []
+    # BigQuery cannot mask a clustering column.
+    assert project.table("shop_local_snapshots.people").clustering_fields is None
 
 
-def test_a_tag_that_was_set_elsewhere_and_cannot_be_copied_costs_no_history(project):
+def test_a_tag_that_was_set_elsewhere_and_cannot_be_copied_fails_the_run_but_costs_no_history(project):
     snapshots = Snapshots(project)
     snapshots.add("people", [(1, "a", day(1))])
     snapshots.run()
@@ -69,6 +71,6 @@ def test_a_tag_that_was_set_elsewhere_and_cannot_be_copied_costs_no_history(proj
     snapshots.set_rows("people", [(1, "b", day(2))])
 
     with project.relay(lambda request: 403 if "policyTags" in str(request.body) else None):
-        run = snapshots.run()
+        run = snapshots.run(check=False)
 
-    assert "untagged during the run" in run.warnings_of("people") and len(snapshots.table("people")) == 2
+    assert "untagged during the run" in run.errors["people"] and len(snapshots.table("people")) == 2

@@ -83,6 +83,11 @@ def test_the_latest_view_has_each_key_once_and_no_meta_column(story, name):
     assert list(story.snapshots.history(name)[0]) == [*source, *added]
 
 
+def test_a_restored_row_is_counted_apart_from_a_new_one(story):
+    for name in KINDS:
+        assert f"snapshot_guard: {name}: 0 new, 1 changed, 0 deleted, 3 restored." in story.restored.said
+
+
 def test_other_rows_are_exactly_as_stock_dbt_writes_them(story):
     ours, stock = ([row for row in story.snapshots.table(name) if row["id"] == STEADY] for name in ("plain", "stock"))
     assert ours == stock
@@ -98,7 +103,7 @@ def test_a_row_dated_in_the_future_is_deleted_and_restored_without_running_backw
     future = datetime.now(UTC) + timedelta(hours=9)
     snapshots = Snapshots(project)
     other = (2, "other", day(1))
-    snapshots.add("people", [(1, "early", future), other], views="time_zone='UTC'")
+    snapshots.add("people", [(1, "early", future), other], "meta={'untimed_changes': 'warn'}", views="time_zone='UTC'")
     for rows in ([(1, "early", future), other], [other]):
         snapshots.set_rows("people", rows)
         snapshots.run()

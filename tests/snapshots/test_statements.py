@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.snapshots import COLUMNS, Snapshots, day
+from support.snapshots import COLUMNS, UNPARTITIONED, Snapshots, day
 
 pytestmark = pytest.mark.xdist_group("statements")
 
@@ -15,6 +15,8 @@ SECRET = {"id": "int64", "payload": "string", "updated_at": "timestamp"}
 SNAPSHOTS = {
     "plain": {"columns": SECRET},
     "ignoring": {"config": "meta={'untimed_changes': 'ignore'}", "columns": SECRET},
+    "growing": {},
+    "growing_unpartitioned": {"config": UNPARTITIONED},
     "stock": {"config": "meta={'stock_snapshot': true}"},
     "checked": {"config": "strategy='check', check_cols='all'"},
     "checked_stock": {"config": "strategy='check', check_cols='all', meta={'stock_snapshot': true}"},
@@ -50,9 +52,12 @@ def story(start_project):
         project.dbt("build", "--exclude", "resource_type:test")
         first, relay.statements = relay.statements, []
         for name in SNAPSHOTS:
-            snapshots.set_rows(name, [row(name, 2)])
+            new_keys = [(2, "a", day(2))] if name.startswith("growing") else []
+            snapshots.set_rows(name, [row(name, 2), *new_keys])
         project.dbt("build", "--exclude", "path:kit/tests/macros", "plain_history")
-    return SimpleNamespace(snapshots=snapshots, project=project, first=first, second=relay.statements)
+    # The first snapshot to start reads the run log for them all.
+    first, second = ([sent for sent in build if "snapshot_runs" not in sent.sql] for build in (first, relay.statements))
+    return SimpleNamespace(snapshots=snapshots, project=project, first=first, second=second)
 
 
 def test_googles_evaluator_answers_every_statement(story):
@@ -75,6 +80,11 @@ def test_dbt_audit_and_the_guard_add_no_job(story, build, guarded, stock, checke
     ]
 
 
+def test_a_new_key_costs_one_job_and_only_where_that_spares_the_closed_versions(story):
+    jobs = Counter(statement.node for statement in story.second)
+    assert (jobs["growing"], jobs["growing_unpartitioned"]) == (5, 4)
+
+
 def test_a_later_run_reads_the_source_once_and_the_stored_columns_once_unless_it_ignores_them(story):
     def reads(name, table):
         sent = (s.sql for s in story.second if s.node == name and not re.search(r"limit 0\s*$", s.sql))
@@ -82,10 +92,9 @@ def test_a_later_run_reads_the_source_once_and_the_stored_columns_once_unless_it
 
     for name, compares in [("plain", True), ("ignoring", False)]:
         [staging] = reads(name, "raw")
-        assert [sql.split()[0] for sql in map(without_comments, reads(name, "shop_local_snapshots"))] == [
-            "create",
-            "merge",
-        ]
+        # Between those two, the findings read the ends that lie in the future.
+        sent = map(without_comments, reads(name, "shop_local_snapshots"))
+        assert [sql.split()[0] for sql in sent] == ["create", "with", "merge"]
         # The query still runs where the table lacks a column, only if it does not read that column.
         query = staging.split(" as\n", 1)[1].replace(f"`local-project`.`shop_local_snapshots`.`{name}`", "raw.narrow")
         story.project.query(

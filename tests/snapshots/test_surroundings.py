@@ -15,7 +15,7 @@ CASES = {
 }
 
 
-def test_an_expiry_that_the_snapshot_did_not_ask_for_is_a_warning_and_costs_no_history(project):
+def test_an_expiry_that_the_snapshot_did_not_ask_for_fails_the_run_and_costs_no_history(project):
     project.needs_local("a dataset whose tables do not expire")
     snapshots = Snapshots(project)
     for name, (config, _) in CASES.items():
@@ -25,8 +25,7 @@ def test_an_expiry_that_the_snapshot_did_not_ask_for_is_a_warning_and_costs_no_h
         project.query(f"alter table shop_local_snapshots.{name} set options ({options})")
         snapshots.set_rows(name, [(1, "b", day(2))])
 
-    # Even so, the rows are stored first.
-    errors = snapshots.run("--warn-error-options", "{error: [JinjaLogWarning]}", check=False).errors
+    errors = snapshots.run(check=False).errors
 
     assert sorted(errors) == ["expiring", "thinning"]
     assert "`expiring` set options (expiration_timestamp = null)" in errors["expiring"]

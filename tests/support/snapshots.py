@@ -13,6 +13,12 @@ from project_tools.data_types import parse_type
 BACKUPS, LOG = "shop_local_snapshot_backups", "shop_local_snapshots.snapshot_runs"
 TAG = "projects/p/locations/us/taxonomies/1/policyTags/2"
 COLUMNS = {"id": "int64", "name": "string", "updated_at": "timestamp"}
+# The layout of a table that dbt made, or a release before 0.4.0.
+UNPARTITIONED = "partition_by=none, cluster_by=none"
+# For `strategy='ours'`.
+OWN_STRATEGY = (
+    "{% macro snapshot_ours_strategy() %}{{ return(dbt.snapshot_timestamp_strategy(*varargs)) }}{% endmacro %}"
+)
 
 
 def day(number):

@@ -3,7 +3,7 @@
     {{ config(
         enabled=target.name == 'local',
         tags='example',
-        meta={'max_deleted_share': 0.3, 'recorded_at': true}
+        meta={'recorded_at': true}
     ) }}
 
     select * from {{ source('example', 'customers') }}

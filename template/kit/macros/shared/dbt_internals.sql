@@ -23,6 +23,7 @@
         'partitions_expire': partitioning.expiration_ms or false,
         'needs_partition_filter': table.require_partition_filter,
         'cluster_columns': table.clustering_fields or [],
+        'resource': table.to_api_repr(),
     }) }}
 {% endmacro %}
 
@@ -39,14 +40,25 @@
 {% endmacro %}
 
 
-{#- dbt's CREATE TABLE without `or replace`. None if the project's own create_table_as writes something else. -#}
-{% macro _cdb_create_new_table_sql(relation, select) %}
+{#-
+    dbt's CREATE TABLE without `or replace`, and with `layout` in place of the config's `partition by` and `cluster by`.
+    None if the project's own create_table_as writes something else.
+-#}
+{% macro _cdb_create_new_table_sql(relation, select, layout) %}
     {% set sql = create_table_as(false, relation, select) %}
     {% set start = '(?i)create\\s+(or\\s+replace\\s+)?table(?=\\s+' ~ modules.re.escape(relation | string) ~ ')' %}
     {% if not modules.re.search(start, sql) %}
         {{ return(none) }}
     {% endif %}
-    {{ return(modules.re.sub(start, 'create table', sql, count=1)) }}
+    {% set sql = modules.re.sub(start, 'create table', sql, count=1) %}
+
+    {% set before, options, after = sql.partition(bigquery_table_options(config, model, false)) %}
+    {% if not options %}
+        {{ return(sql) }}
+    {% endif %}
+    {% set partitioned = partition_by(adapter.parse_partition_by(config.get('partition_by'))) %}
+    {% set before = before | replace(partitioned, '') | replace(cluster_by(config.get('cluster_by')), '') %}
+    {{ return(before ~ layout ~ '\n' ~ options ~ after) }}
 {% endmacro %}
 
 
@@ -70,9 +82,9 @@
 {% endmacro %}
 
 
-{#- The zone's name is one that BigQuery knows. -#}
+{#- The zone's name is one that BigQuery knows. dbt 2.0 has no list of zones. There, BigQuery refuses a wrong one. -#}
 {% macro _cdb_is_time_zone(name) %}
-    {{ return(name in modules.pytz.all_timezones_set) }}
+    {{ return(name in (modules.pytz.all_timezones_set or [name])) }}
 {% endmacro %}
 
 
@@ -184,4 +196,11 @@
 {#- In a unit test, the name of the model that it tests. -#}
 {% macro _cdb_tested_model_name() %}
     {{ return(model.tested_node_unique_id.split('.')[2]) }}
+{% endmacro %}
+
+
+{#- Whether dbt will drop this table model's table before it builds it, because its partitioning or clustering changed. -#}
+{% macro _cdb_is_dropped_before_build() %}
+    {% set partition_by = adapter.parse_partition_by(config.get('partition_by')) %}
+    {{ return(not adapter.is_replaceable(this, partition_by, config.get('cluster_by'))) }}
 {% endmacro %}

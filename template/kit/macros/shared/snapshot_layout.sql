@@ -33,3 +33,22 @@
     {% endif %}
     {{ return(clauses | join('\n')) }}
 {% endmacro %}
+
+
+{#-
+    The statement that takes off a table each expiry that the config does not ask for. None if there is none to take off.
+    A new table gets one from its dataset's defaults. On dev and ci, that is how old tables are cleared away.
+-#}
+{% macro _cdb_expiry_removal(relation, table, snapshot_config) %}
+    {% set options = [] %}
+    {% if table.expires_at and not snapshot_config.get('hours_to_expiration') %}
+        {% do options.append('expiration_timestamp = null') %}
+    {% endif %}
+    {% if table.partitions_expire and not snapshot_config.get('partition_expiration_days') %}
+        {% do options.append('partition_expiration_days = null') %}
+    {% endif %}
+    {% if not options or target.name in ('dev', 'ci') %}
+        {{ return(none) }}
+    {% endif %}
+    {{ return('alter table ' ~ relation ~ ' set options (' ~ options | join(', ') ~ ')') }}
+{% endmacro %}

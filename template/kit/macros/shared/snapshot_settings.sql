@@ -65,6 +65,16 @@
 {% endmacro %}
 
 
+{#- SQL for whether a version is open. BigQuery skips partitions only for a condition on the bare column. -#}
+{% macro _cdb_is_open(settings, alias) %}
+    {% set valid_to = alias ~ '.' ~ settings.meta.dbt_valid_to %}
+    {% if settings.open_marker %}
+        {{ return('(' ~ valid_to ~ ' is null or ' ~ valid_to ~ ' = (' ~ settings.open_marker ~ '))') }}
+    {% endif %}
+    {{ return(valid_to ~ ' is null') }}
+{% endmacro %}
+
+
 {#- The share of its open rows that one run may close. In YAML, `none` is text. -#}
 {% macro _cdb_max_deleted_share(meta) %}
     {% set share = meta.get('max_deleted_share', 0.3) %}
@@ -87,8 +97,8 @@
 
 
 {#- A time after this is in the future. Clocks differ by a little. -#}
-{% macro _cdb_snapshot_latest_time() %}
-    {{ return('timestamp_add(' ~ snapshot_get_time() | trim ~ ', interval 5 minute)') }}
+{% macro _cdb_snapshot_latest_time(now=none) %}
+    {{ return('timestamp_add(' ~ (now or snapshot_get_time() | trim) ~ ', interval 5 minute)') }}
 {% endmacro %}
 
 

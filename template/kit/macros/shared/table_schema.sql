@@ -22,8 +22,8 @@
 {% endmacro %}
 
 
-{#- Gives a table these policy tags, which are by path. Returns the columns that are left with none. -#}
-{% macro _cdb_put_on_policy_tags(relation, tags) %}
+{#- What alter_column_comment must be given, so that a table has these policy tags, which are by path. -#}
+{% macro _cdb_policy_tag_changes(relation, tags) %}
     {% set fields = _cdb_table(relation).fields %}
     {% set present, changes = _cdb_policy_tags(fields), {} %}
     {#- BigQuery cannot tag a STRUCT itself, only its fields. #}
@@ -33,6 +33,13 @@
             {% do changes.update({field.dotted_name: column}) %}
         {% endif %}
     {% endfor %}
+    {{ return(changes) }}
+{% endmacro %}
+
+
+{#- Tries to give a table these policy tags. Returns the columns that are left with none. -#}
+{% macro _cdb_put_on_policy_tags(relation, tags) %}
+    {% set changes = _cdb_policy_tag_changes(relation, tags) %}
     {% if not changes %}
         {{ return([]) }}
     {% endif %}

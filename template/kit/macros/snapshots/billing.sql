@@ -12,3 +12,15 @@
 {% macro _cdb_billed_query(sql) %}
     {{ return(_cdb_run_billed(sql, fetch_result=true).table) }}
 {% endmacro %}
+
+
+{#- The pipelines' summaries read this line. Unlike dbt's result, it is there for a run that failed. -#}
+{% macro _cdb_report_bill() %}
+    {% set notes = _cdb_notes(model.unique_id) %}
+    {% if load_result('main') and config.get('strategy') not in ('timestamp', 'check') and 'counts' not in notes %}
+        {#- dbt's own code ran the strategy, and its statements were not counted. #}
+        {% do notes.pop('bytes_billed', none) %}
+    {% elif 'bytes_billed' in notes %}
+        {% do log('snapshot_guard: ' ~ model.name ~ ' was billed ' ~ notes.bytes_billed ~ ' bytes.') %}
+    {% endif %}
+{% endmacro %}

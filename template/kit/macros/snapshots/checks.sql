@@ -5,9 +5,9 @@
         {% do _cdb_refuse_meta(meta, 'untimed_changes', "Use 'warn', 'record' or 'ignore'.") %}
     {% endif %}
 
-    {% set share = meta.get('max_deleted_share') %}
-    {% if share is not none and (share is not number or share is boolean or not 0 <= share <= 1) %}
-        {% do _cdb_refuse_meta(meta, 'max_deleted_share', 'Use a number from 0 to 1, such as 0.3.') %}
+    {% set share = _cdb_max_deleted_share(meta) %}
+    {% if share is not number or share is boolean or not 0 <= share <= 1 %}
+        {% do _cdb_refuse_meta(meta, 'max_deleted_share', 'Use a number from 0 to 1, such as 0.3, or none for no limit.') %}
     {% endif %}
 
     {% if _cdb_as_list(meta.get('ignore_columns')) | reject('string') | list %}
@@ -64,8 +64,9 @@
             {% if role == 'dbt_is_deleted' and role not in table.column_names %}
                 Fix: Put hard_deletes back, or run: alter table {{ this }} add column {{ column }} string
             {% else %}
-                Fix: Check that {{ this }} is this snapshot. If you renamed its meta columns, run:
-                {{ _cdb_column_command('rename', role, column) }}
+                Fix: Check that {{ this }} is this snapshot. Its columns are: {{ table.column_names | join(', ') }}.
+                If you renamed its meta columns, put this one's old name in place of OLD_NAME, and run:
+                {{ _cdb_column_command('rename', 'OLD_NAME', column) }}
             {% endif %}
         {% endcall %}
     {% endfor %}

@@ -69,7 +69,7 @@
 {#- Through an empty table, since dbt flattens the STRUCTs of a query's own result. It reads no data. -#}
 {% macro _cdb_probed_fields(expressions) %}
     {% set probe = make_temp_relation(this.incorporate(type='table')) %}
-    {% call statement('probe') %}
+    {% set create %}
         {{ config.get('sql_header') or '' }}
         create table {{ probe }} {{ bigquery_table_options(config, model, true) }} as
         select *{% for sql in expressions %}, {{ sql }} as dbt_probed_{{ loop.index }}{% endfor %}
@@ -78,7 +78,8 @@
         ) as dbt_select
         where false
         limit 0
-    {% endcall %}
+    {% endset %}
+    {% do _cdb_run_billed(create) %}
     {% set fields = _cdb_table(probe).fields %}
     {% do adapter.drop_relation(probe) %}
     {{ return(fields) }}
@@ -110,6 +111,7 @@
             its table marks deletes in {{ marker }}, and those rows would now be taken for live ones.
             Fix: Put hard_deletes='new_record' back.
             Or back the table up, delete the rows where {{ marker }} is 'True', and drop the column.
+            Then run once with --vars "{accept_lost_history: [{{ model.name }}]}".
         {% endcall %}
     {% endif %}
 {% endmacro %}
@@ -127,8 +129,12 @@
         {% elif path and not by_path[path].is_stored %}
             {% call _cdb_refuse_snapshot('missing column', [path]) %}
                 its table has no column {{ key }}, the unique_key.
-                Fix: Put the old unique_key back. If the column was renamed, run:
-                {{ _cdb_column_command('rename', 'OLD_NAME', key) }}
+                Fix: Put the old unique_key back.
+                {% set lost = by_path.values() | rejectattr('is_selected') | rejectattr('parent') | list %}
+                {% if lost %}
+                    If it is the new name of one of {{ lost | join(', ', attribute='name') }},
+                    put that in place of OLD_NAME, and run: {{ _cdb_column_command('rename', 'OLD_NAME', key) }}
+                {% endif %}
             {% endcall %}
         {% endif %}
         {% do types.append(data_type) %}
@@ -156,11 +162,13 @@
             or use strategy='check', check_cols='all', updated_at=''.
         {% endcall %}
     {% elif data_type not in (none, 'TIMESTAMP') %}
-        {% set zone = _cdb_string_literal(var('local_time_zone', 'UTC')) %}
         {% call _cdb_refuse_snapshot('bad updated_at') %}
             its updated_at, {{ updated_at }}, is {{ data_type }} and not TIMESTAMP.
-            Fix: Convert it in the select, from the zone that the source writes in:
-            select * replace (timestamp({{ updated_at }}, {{ zone }}) as {{ updated_at }}).
+            Fix: Convert it in the select.
+            {% if data_type in ('DATE', 'DATETIME', 'STRING') %}
+                Use timestamp({{ updated_at }}, 'ZONE'), where ZONE is the time zone that the source writes in,
+                such as {{ [var('local_time_zone', 'UTC'), 'UTC'] | unique | join(' or ') }}.
+            {% endif %}
             {{ _cdb_check_strategy_hint(strategy) }}
         {% endcall %}
     {% endif %}

@@ -36,12 +36,6 @@
                 Or change the stored type: {{ _cdb_column_command('retype', field.name, field.selected_type) }}
             {% endif %}
         {% endcall %}
-    {% elif field.parent and field.kind == 'FLOAT64' %}
-        {#- For a whole column, staging.sql finds the values that really are rounded. #}
-        {% call _cdb_warn_later('rounded', [field.path]) %}
-            holds {{ field.path }} as FLOAT64, so its {{ field.selected_kind }} values may be rounded.
-            Fix: Cast it to FLOAT64 in the select, or select it under a new name.
-        {% endcall %}
     {% endif %}
 {% endmacro %}
 
@@ -59,18 +53,19 @@
     {% endif %}
 
     {% set newer = _cdb_newer_fields(table, columns) %}
-    {% set old = lost[0] %}
-    {% call _cdb_warn_later('lost column', lost | map(attribute='path') | list) %}
-        no longer selects {{ lost | join(', ', attribute='path') }}, so new versions hold null there.
-        {% if newer %}
-            Its newer columns are: {{ newer | join(', ', attribute='path') }}.
-        {% endif %}
-        Fix: If it is gone for good, add it to the snapshot's meta: 'ignore_columns': ['{{ old.path }}'].
-        {% if old.parent %}
-            If it was renamed, select it under its old name.
-        {% else %}
-            If it was renamed, select it under its old name,
-            or run: {{ _cdb_column_command('rename', old.name, _cdb_likely_new_name(newer)) }}
+    {% set paths = lost | map(attribute='path') | list %}
+    {% call _cdb_warn_later('lost column', paths) %}
+        no longer selects {{ paths | join(', ') }}, so new versions hold null there.
+        Fix: If a column is gone for good, add it to 'ignore_columns' in the snapshot's meta.
+        If it was renamed, select it under its old name.
+        {% set candidates = newer | rejectattr('parent') | join(', ', attribute='name') %}
+        {% set renamable = lost | rejectattr('parent') | list %}
+        {% if candidates and renamable %}
+            {#- Only the team knows which new column, if any, is the old one. #}
+            Or, if its new name is one of {{ candidates }}, put that in place of NEW_NAME, and run:
+            {% for old in renamable %}
+                > {{ _cdb_column_command('rename', old.name, 'NEW_NAME') }}
+            {% endfor %}
         {% endif %}
     {% endcall %}
 {% endmacro %}
@@ -87,17 +82,6 @@
         {% endif %}
     {% endfor %}
     {{ return(newer) }}
-{% endmacro %}
-
-
-{% macro _cdb_likely_new_name(newer) %}
-    {% set new_today = newer | rejectattr('is_stored') | list %}
-    {% if new_today %}
-        {{ return(new_today[0].name) }}
-    {% elif newer %}
-        {{ return(newer[-1].name) }}
-    {% endif %}
-    {{ return('NEW_NAME') }}
 {% endmacro %}
 
 

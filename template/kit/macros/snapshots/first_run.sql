@@ -1,4 +1,4 @@
-{#- There is no table yet: check the source, and store each of its rows as an open version. -#}
+{#- There is no table yet: check the source, and store each of its sound rows as an open version. -#}
 {% macro _cdb_create_snapshot(plan) %}
     {% set found = _cdb_check_source(plan) %}
     {% if plan.is_custom %}
@@ -7,15 +7,17 @@
         {% set versions = _cdb_first_versions(plan) %}
     {% endif %}
 
-    {% if plan.policy_tags %}
+    {#- Rows in partitions of the config's own could expire before a dataset's default expiry is taken off. #}
+    {% if plan.policy_tags or config.get('partition_by') %}
         {% do _cdb_create_table(plan, _cdb_without_rows(versions)) %}
         {% do _cdb_require_policy_tags(plan.relation, plan.policy_tags) %}
         {% set columns = '`' ~ _cdb_table(plan.relation).column_names | join('`, `') ~ '`' %}
-        {% call statement('main') %}
+        {% set insert %}
             {{ plan.header }}
             insert into {{ plan.relation }} ({{ columns }})
             select {{ columns }} from ({{ versions }}) as dbt_versions
-        {% endcall %}
+        {% endset %}
+        {% do _cdb_run_billed(insert, 'main') %}
     {% else %}
         {% do _cdb_create_table(plan, versions) %}
     {% endif %}
@@ -25,47 +27,27 @@
 
 {#- Without `or replace`, BigQuery itself refuses if another run made the table in the meantime. -#}
 {% macro _cdb_create_table(plan, select) %}
-    {% set create = _cdb_create_new_table_sql(plan.relation, select) %}
+    {% set types = {} %}
+    {% for field in plan.fields %}
+        {% do types.update({field.name: field.type}) %}
+    {% endfor %}
+    {% if not plan.is_custom %}
+        {% do types.update({plan.settings.meta_name.dbt_valid_to: 'TIMESTAMP'}) %}
+    {% endif %}
+    {% set layout = _cdb_snapshot_layout(model.config, types, plan.policy_tags) %}
+    {% set create = _cdb_create_new_table_sql(plan.relation, select, layout) %}
     {% if create is none %}
         {% call _cdb_refuse_snapshot('bad setting') %}
             this project overrides create_table_as, in a way that may replace a table.
             Fix: Let it use dbt's own for snapshots.
         {% endcall %}
     {% endif %}
-    {% call statement('main') %}
-        {{ create }}
-    {% endcall %}
-{% endmacro %}
+    {% do _cdb_run_billed(create, 'main') %}
 
-
-{#- Judges the source on its own, and returns the findings. Only the key and updated_at are read. -#}
-{% macro _cdb_check_source(plan) %}
-    {% set found = _cdb_findings_by_name(run_query(_cdb_source_findings_sql(plan))) %}
-    {% do _cdb_report_findings(plan, found) %}
-    {{ return(found) }}
-{% endmacro %}
-
-
-{% macro _cdb_source_findings_sql(plan) %}
-    {%- set now = snapshot_get_time() | trim %}
-    {%- set key = _cdb_staged_key(plan) %}
-{{ plan.header }}
-with {{ _cdb_staged_source(plan, model.compiled_code, []) }}
-
-select
-    finding,
-    count(*) as row_count,
-    {{ _cdb_first_keys_sql("if(finding = 'new', '', " ~ key.label ~ ")") }},
-    min(timestamp_diff(dated_at, {{ now }}, minute)) as minutes_ahead
-from dbt_source
-cross join unnest([
-    {%- if plan.untimed_changes == 'warn' and not plan.is_custom %}
-    if(dated_at > {{ _cdb_snapshot_latest_time() }}, 'future', null),
-    {%- endif %}
-    case {{ _cdb_source_faults(key) }} else 'new' end
-]) as finding
-where finding is not null
-group by finding
+    {% set removal = _cdb_expiry_removal(plan.relation, _cdb_table(plan.relation), model.config) %}
+    {% if removal %}
+        {% do _cdb_run_billed(removal) %}
+    {% endif %}
 {% endmacro %}
 
 
@@ -93,6 +75,10 @@ group by finding
         current_timestamp() as dbt_recorded_at
         {%- endif %}
     from (
-        {{ model.compiled_code }}
+        select * from (
+            {{ model.compiled_code }}
+        ) as dbt_select
+        qualify count(*) over (partition by {{ key.partition }}) = 1
     ) as dbt_select
+    where not {{ key.has_null }} and ({{ dated_at }}) is not null
 {% endmacro %}

@@ -5,19 +5,22 @@
     {% endif %}
 
     {% set staged = _cdb_stage_changes(plan) %}
-    {% set found = _cdb_findings_by_name(run_query(_cdb_staged_findings_sql(staged))) %}
-    {% set has_unrecorded_rows = found.pop('unrecorded', none) %}
-    {% do _cdb_report_findings(plan, found, staged) %}
+    {% set found = _cdb_staged_findings(plan, staged) %}
+    {% if plan.is_partitioned_by_end and 'new' in found %}
+        {% set found = _cdb_findings_with_closed_versions(plan, staged, found) %}
+    {% endif %}
     {% if not _cdb_accepts_deletes(plan, found, staged) %}
         {% do found.pop('deleted') %}
     {% endif %}
+    {% do _cdb_report_findings(plan, found, staged) %}
 
     {% do _cdb_add_new_fields(plan) %}
-    {% do _cdb_require_policy_tags(plan.relation, plan.policy_tags, staged) %}
-    {% if has_unrecorded_rows %}
-        {% call statement('record') %}
+    {% do _cdb_require_policy_tags(plan.relation, plan.policy_tags) %}
+    {% if 'unrecorded' in found or (plan.has_recorded_at and 'dbt_recorded_at' not in plan.table.column_names) %}
+        {% set update %}
             update {{ plan.relation }} set dbt_recorded_at = current_timestamp() where dbt_recorded_at is null
-        {% endcall %}
+        {% endset %}
+        {% do _cdb_run_billed(update) %}
     {% endif %}
     {% do _cdb_merge_events(plan, staged, found) %}
     {% do adapter.drop_relation(staged) %}
@@ -32,19 +35,11 @@
     {% set create = 'create table ' ~ staged ~ ' ' ~ bigquery_table_options(config, model, true) ~ ' as' %}
     {% set write = create %}
     {% if plan.policy_tags or _cdb_policy_tags(plan.table.fields) %}
-        {% call statement('prepare') %}
-            {{ plan.header }}
-            {{ create }} {{ _cdb_without_rows(changes) }}
-        {% endcall %}
+        {% do _cdb_run_billed(plan.header ~ '\n' ~ create ~ _cdb_without_rows(changes)) %}
         {% do _cdb_tag_staging_table(plan, staged) %}
         {% set write = 'insert into ' ~ staged %}
     {% endif %}
-    {% call statement('stage') %}
-        {{ plan.header }}
-        {{ write }}{{ changes }}
-    {% endcall %}
-    {% set billed = load_result('stage').response.bytes_billed or 0 %}
-    {% do log('snapshot_guard: ' ~ model.name ~ ' was billed ' ~ billed ~ ' bytes for staging.') %}
+    {% do _cdb_run_billed(plan.header ~ '\n' ~ write ~ changes) %}
     {{ return(staged) }}
 {% endmacro %}
 
@@ -55,12 +50,8 @@
         {% do store_raw_result('main', message='MERGE (0 rows)', code='MERGE', rows_affected=0) %}
         {{ return('') }}
     {% endif %}
-    {% call statement('main') %}
-        {{ _cdb_merge_sql(plan, staged, events) }}
-    {% endcall %}
-
+    {% set written = _cdb_run_billed(_cdb_merge_sql(plan, staged, 'deleted' in events), 'main').response.rows_affected %}
     {% set expected = found.values() | selectattr('finding', 'in', events) | sum(attribute='writes') | int %}
-    {% set written = load_result('main').response.rows_affected %}
     {% if written != expected %}
         {% call _cdb_fail_later('incomplete merge') %}
             wrote {{ written }} rows, and not the {{ expected }} that it had staged.
@@ -72,9 +63,8 @@
 
 
 {#- It can only close an open version, and add one. -#}
-{% macro _cdb_merge_sql(plan, staged, events) %}
+{% macro _cdb_merge_sql(plan, staged, with_deletes) %}
     {%- set meta, open_end = plan.settings.meta, plan.settings.open_end %}
-    {%- set stored_end = 'dbt_stored.' ~ meta.dbt_valid_to %}
     {%- set added = {} %}
     {%- for field in plan.fields %}
         {%- do added.update({'`' ~ field.name ~ '`': 'dbt_change.new_row.value_' ~ field.column}) %}
@@ -98,18 +88,22 @@ using (
         if(is_close, open_hash, new_hash) as sought_hash,
         if(is_close, open_from, starts_at) as sought_from,
         {{ _cdb_staged_key(plan).names | join(', ') }}, event, new_row, new_hash, dated_at, starts_at
-    from {{ staged }} as dbt_staged
+    from ({{ _cdb_decided_changes(plan, staged) }}) as dbt_decided
     cross join unnest([true, false]) as is_close
-    where event in ('{{ events | join("', '") }}') and if(is_close, open_hash, new_hash) is not null
+    where event is not null and if(is_close, open_hash, new_hash) is not null
+    {%- if not with_deletes %}
+        and event != 'deleted'
+    {%- endif %}
 ) as dbt_change
-on dbt_stored.{{ meta.dbt_scd_id }} = dbt_change.sought_hash
+on {{ _cdb_is_open(plan.settings, 'dbt_stored') }}
+    and dbt_stored.{{ meta.dbt_scd_id }} = dbt_change.sought_hash
     and dbt_stored.{{ meta.dbt_valid_from }} = dbt_change.sought_from
     {%- for key in plan.settings.key_columns %}
     {%- if _cdb_column_path(key) %}
     and dbt_stored.{{ key }} = dbt_change.key_{{ loop.index }}
     {%- endif %}
     {%- endfor %}
-when matched and dbt_change.is_close and coalesce({{ stored_end }} = {{ open_end }}, {{ stored_end }} is null)
+when matched and dbt_change.is_close
     then update set {{ meta.dbt_valid_to }} = dbt_change.starts_at
     {%- if plan.has_recorded_at %}, dbt_recorded_at = current_timestamp(){% endif %}
 when not matched and not dbt_change.is_close

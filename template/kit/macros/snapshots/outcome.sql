@@ -17,9 +17,11 @@
         {% do adapter.drop_relation(staged) %}
     {% endif %}
     {% do _cdb_note_finding(kind, columns) %}
+    {% do _cdb_report_bill() %}
     {% do _cdb_log_run_unless_hooked('failed') %}
     {% set opening = 'snapshot_guard stopped ' ~ model.name ~ ' before it wrote anything: ' %}
-    {% do exceptions.raise_compiler_error(opening ~ _cdb_message(caller())) %}
+    {% set errors = [opening ~ _cdb_message(caller())] + _cdb_notes(model.unique_id).errors %}
+    {% do exceptions.raise_compiler_error(errors | join('\n')) %}
 {% endmacro %}
 
 
@@ -29,8 +31,8 @@
 {% endmacro %}
 
 
-{% macro _cdb_fail_later(kind) %}
-    {% do _cdb_note_finding(kind, []) %}
+{% macro _cdb_fail_later(kind, columns=[]) %}
+    {% do _cdb_note_finding(kind, columns) %}
     {% do _cdb_notes(model.unique_id).errors.append('snapshot_guard: ' ~ model.name ~ ' ' ~ _cdb_message(caller())) %}
 {% endmacro %}
 
@@ -48,7 +50,12 @@
     {% set counts, phrases = {}, [] %}
     {% for event in ('new', 'changed', 'deleted', 'restored') %}
         {% do counts.update({event: found.get(event, {}).get('row_count', 0) | int}) %}
-        {% do phrases.append(counts[event] ~ ' ' ~ event) %}
+    {% endfor %}
+    {#- See closed_versions.sql. #}
+    {% set returned = found.get('new', {}).get('returned', 0) %}
+    {% do counts.update(new=counts.new - returned, restored=counts.restored + returned) %}
+    {% for event, count in counts.items() %}
+        {% do phrases.append(count ~ ' ' ~ event) %}
     {% endfor %}
     {% do _cdb_notes(model.unique_id).update(counts=counts, stored_rows=_cdb_table(this).row_count) %}
     {% do log('snapshot_guard: ' ~ model.name ~ ': ' ~ phrases | join(', ') ~ '.', info=true) %}
@@ -58,12 +65,13 @@
 {#- Last of all, because --warn-error turns the first warning into an error. -#}
 {% macro _cdb_report_problems() %}
     {% set outcome = _cdb_notes(model.unique_id) %}
+    {% do _cdb_report_bill() %}
     {% if outcome.errors %}
         {% do _cdb_log_run_unless_hooked('failed') %}
         {% for warning in outcome.warnings %}
             {% do log(warning, info=true) %}
         {% endfor %}
-        {% do exceptions.raise_compiler_error(outcome.errors[0]) %}
+        {% do exceptions.raise_compiler_error(outcome.errors | join('\n')) %}
     {% endif %}
     {% do _cdb_log_run_unless_hooked('ok') %}
     {% for warning in outcome.warnings %}

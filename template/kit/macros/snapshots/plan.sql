@@ -11,7 +11,7 @@
         {% do _cdb_check_table(table, _cdb_snapshot_settings(model.config), is_custom) %}
     {% endif %}
     {% set columns = _cdb_snapshot_columns(table, strategy) %}
-    {% set untimed_changes = meta.get('untimed_changes') or 'warn' %}
+    {% set untimed_changes = meta.get('untimed_changes') or 'record' %}
     {% set compared = [] %}
     {% if not is_custom %}
         {% do _cdb_check_drift(table, columns) %}
@@ -21,6 +21,7 @@
     {#-
         relation, table    the snapshot, and what BigQuery says of it: see _cdb_table. None before the first run.
         settings           its key and dbt's own columns, as SQL: see _cdb_snapshot_settings
+        is_partitioned_by_end  whether its table keeps the open versions apart from the closed ones
         header             its sql_header
         is_custom          whether the project defines its strategy
         fields, by_path    the select's columns, and every column and field by path: see _cdb_matched_fields
@@ -31,12 +32,14 @@
         policy_tags        the tags that its YAML asks for, by path
         may_be_empty       whether the var allow_empty_snapshots names it
         may_delete_many    whether the var allow_mass_deletes names it
+        resumed_at         while history is lost, the SQL of the time when the table began again
         The others are its settings of those names.
     #}
     {% set plan = {
         'relation': this.incorporate(type='table'),
         'table': table,
         'settings': columns.settings,
+        'is_partitioned_by_end': (table.partition_column or '') | lower == columns.settings.meta_name.dbt_valid_to,
         'header': config.get('sql_header') or '',
         'strategy': strategy,
         'is_custom': is_custom,
@@ -48,9 +51,10 @@
         'has_recorded_at': columns.has_recorded_at,
         'policy_tags': _cdb_declared_policy_tags(),
         'untimed_changes': untimed_changes,
-        'max_deleted_share': meta.get('max_deleted_share'),
+        'max_deleted_share': _cdb_max_deleted_share(meta),
         'may_be_empty': _cdb_var_names_snapshot('allow_empty_snapshots'),
         'may_delete_many': _cdb_var_names_snapshot('allow_mass_deletes'),
+        'resumed_at': _cdb_notes(model.unique_id).get('resumed_at'),
     } %}
     {% do _cdb_check_surroundings(plan) %}
     {{ return(plan) }}

@@ -17,25 +17,24 @@
 {% endmacro %}
 
 
-{% macro _cdb_require_policy_tags(relation, tags, staged=none) %}
-    {% if tags and _cdb_put_on_policy_tags(relation, tags) %}
-        {% call _cdb_refuse_snapshot('tagging denied', staged=staged) %}
-            it could not put the policy tags of its YAML on {{ relation }}, and its rows would lie there untagged.
-            Fix: Check that those tags exist in the dataset's location,
-            and give this account the permission bigquery.tables.setCategory.
-        {% endcall %}
+{#- If BigQuery refuses, its error stops the run before a row lies untagged. -#}
+{% macro _cdb_require_policy_tags(relation, tags) %}
+    {% set changes = tags and _cdb_policy_tag_changes(relation, tags) %}
+    {% if changes %}
+        {% do alter_column_comment(relation, changes) %}
     {% endif %}
 {% endmacro %}
 
 
 {#- An account that never had to tag anything may not be allowed to. That must not cost it a night of history. -#}
 {% macro _cdb_tag_staging_table(plan, staged) %}
-    {% do _cdb_require_policy_tags(staged, _cdb_staged_tags(plan, plan.policy_tags), staged) %}
+    {% do _cdb_require_policy_tags(staged, _cdb_staged_tags(plan, plan.policy_tags)) %}
     {% set tags = dict(_cdb_policy_tags(plan.table.fields), **plan.policy_tags) %}
     {% if tags != plan.policy_tags and _cdb_put_on_policy_tags(staged, _cdb_staged_tags(plan, tags)) %}
-        {% call _cdb_warn_later('tagging denied', tags | list) %}
+        {% call _cdb_fail_later('untagged staging', tags | list) %}
             could not copy its policy tags to its staging table, so changed rows lay there untagged during the run.
-            Fix: Give this account the permission bigquery.tables.setCategory.
+            It stored its rows.
+            Fix: Check that this account has the permission bigquery.tables.setCategory, and run it again.
         {% endcall %}
     {% endif %}
 {% endmacro %}
@@ -51,7 +50,7 @@
         {% for column in plan.settings.key_columns %}
             {#- An expression may hold any column's value. #}
             {% if _cdb_column_path(column) in (path, none) %}
-                {% do staged_tags.update({'key_' ~ loop.index: names, 'key_label': names}) %}
+                {% do staged_tags.update({'key_' ~ loop.index: names}) %}
             {% endif %}
         {% endfor %}
     {% endfor %}

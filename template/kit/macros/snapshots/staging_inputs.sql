@@ -20,10 +20,8 @@ dbt_source as (
         {%- endfor %}
         {{ _cdb_staged_row('dbt_select', fields, 'is_selected') }} as source_row,
         array_to_string(array<string>[
-        {%- for field in fields if field.kind == 'FLOAT64' and field.selected_kind != 'FLOAT64' %}
-            {%- set value = 'dbt_select.`' ~ field.name ~ '`' %}
-            {%- set as_stored = 'safe_cast(cast(cast(' ~ value ~ ' as float64) as string) as bignumeric)' %}
-            if({{ as_stored }} is distinct from {{ value }}, {{ _cdb_string_literal(field.path) }}, null)
+        {%- for path, is_rounded in _cdb_rounding_checks('dbt_select', fields).items() %}
+            if({{ is_rounded }}, {{ _cdb_string_literal(path) }}, null)
             {%- if not loop.last %},{% endif %}
         {%- endfor -%}
         ], ',') as rounded_columns,
@@ -36,33 +34,38 @@ dbt_source as (
 {%- endmacro %}
 
 
-{#- The CTE dbt_stored: a row for each key in the table, with its open version if it has one. -#}
-{% macro _cdb_staged_table(plan) -%}
-    {%- set settings, key = plan.settings, _cdb_staged_key(plan) %}
-    {%- set valid_from, valid_to = settings.valid_from, settings.valid_to %}
+{#- By path, SQL for whether the table would round a value that it holds as FLOAT64. `fields` are those of `row`. -#}
+{% macro _cdb_rounding_checks(row, fields) %}
+    {% set checks = {} %}
+    {% for field in fields if field.is_selected %}
+        {% set value = row ~ '.`' ~ field.name ~ '`' %}
+        {% if field.kind == 'FLOAT64' and field.selected_kind != 'FLOAT64' %}
+            {% set as_stored = 'safe_cast(cast(cast(' ~ value ~ ' as float64) as string) as bignumeric)' %}
+            {% do checks.update({field.path: as_stored ~ ' is distinct from ' ~ value}) %}
+        {% elif field.is_array %}
+            {% set item = 'dbt_item_' ~ field.path.count('.') %}
+            {% for path, check in _cdb_rounding_checks(item, field.fields).items() %}
+                {% set items = 'unnest(' ~ value ~ ') as ' ~ item %}
+                {% do checks.update({path: 'exists(select 1 from ' ~ items ~ ' where ' ~ check ~ ')'}) %}
+            {% endfor %}
+        {% else %}
+            {% do checks.update(_cdb_rounding_checks(value, field.fields)) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(checks) }}
+{% endmacro %}
+
+
+{#- The CTE dbt_open: a row for each key that has an open version. -#}
+{% macro _cdb_staged_open_versions(plan) -%}
+    {%- set settings, valid_from = plan.settings, plan.settings.valid_from %}
+    {%- set key = _cdb_snapshot_key(settings.key_columns, plan.key_types) %}
     {#- A delete's marker repeats the whole row. Otherwise only what is compared is read. #}
     {%- set fields = plan.fields %}
     {%- if not settings.is_version %}
         {%- set fields = fields | selectattr('column', 'in', plan.compared | map(attribute='column') | list) | list %}
     {%- endif -%}
-dbt_keys as (
-    select
-        {%- for column in settings.key_columns %}
-        {{ column }} as key_{{ loop.index }},
-        {%- endfor %}
-        countif({{ valid_to }} is null) as open_versions,
-        max(greatest({{ valid_from }}, coalesce({{ valid_to }}, {{ valid_from }}))) as boundary,
-        max({{ valid_from }}) as last_start,
-        {%- if plan.has_recorded_at and 'dbt_recorded_at' in plan.table.column_names %}
-        logical_or(dbt_recorded_at is null) as is_unrecorded
-        {%- else %}
-        {{ plan.has_recorded_at }} as is_unrecorded
-        {%- endif %}
-    from {{ plan.relation }} as dbt_table
-    group by {{ range(1, key.names | length + 1) | join(', ') }}
-),
-
-dbt_open as (
+dbt_open_versions as (
     select
         {%- for column in settings.key_columns %}
         {{ column }} as key_{{ loop.index }},
@@ -75,13 +78,20 @@ dbt_open as (
         {%- else %}
         {{ valid_from }} as open_dated_at,
         {%- endif %}
-        {{ settings.is_version or 'true' }} as is_live
+        {%- if plan.has_recorded_at and 'dbt_recorded_at' in plan.table.column_names %}
+        dbt_recorded_at is null as is_unrecorded,
+        {%- else %}
+        false as is_unrecorded,
+        {%- endif %}
+        {{ settings.is_version or 'true' }} as is_live,
+        count(*) over (partition by {{ key.partition }}) as open_versions
     from {{ plan.relation }} as dbt_table
-    where {{ valid_to }} is null
+    where {{ _cdb_is_open(settings, 'dbt_table') }}
 ),
 
-dbt_stored as (
-    select * from dbt_keys left join dbt_open using ({{ key.names | join(', ') }})
+dbt_open as (
+    select * from dbt_open_versions
+    qualify row_number() over (partition by {{ _cdb_staged_key(plan).partition }}) = 1
 )
 {%- endmacro %}
 

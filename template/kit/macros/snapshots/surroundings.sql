@@ -1,12 +1,11 @@
 {#- Risks that lie outside the rows. None is a refusal, since that would only lose more history. -#}
 {% macro _cdb_check_surroundings(plan) %}
-    {% if plan.table and target.name not in ('dev', 'ci') %}
-        {% if plan.table.expires_at and not config.get('hours_to_expiration') %}
-            {% do _cdb_warn_of_expiry('expiration_timestamp') %}
-        {% endif %}
-        {% if plan.table.partitions_expire and not config.get('partition_expiration_days') %}
-            {% do _cdb_warn_of_expiry('partition_expiration_days') %}
-        {% endif %}
+    {% set removal = _cdb_expiry_removal(plan.relation, plan.table, model.config) %}
+    {% if removal %}
+        {% call _cdb_fail_later('expiry') %}
+            is set to expire, so BigQuery will delete its history.
+            Fix: {{ removal }}
+        {% endcall %}
     {% endif %}
 
     {#- The dbt platform ignores require-dbt-version. #}
@@ -20,14 +19,6 @@
     {% if not plan.is_custom %}
         {% do _cdb_mention_unused_overrides(plan) %}
     {% endif %}
-{% endmacro %}
-
-
-{% macro _cdb_warn_of_expiry(option) %}
-    {% call _cdb_warn_later('expiry') %}
-        is set to expire, so BigQuery will delete its history.
-        Fix: alter table {{ this }} set options ({{ option }} = null), and remove the default expiry of its dataset.
-    {% endcall %}
 {% endmacro %}
 
 

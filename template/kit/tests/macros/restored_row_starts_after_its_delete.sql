@@ -11,9 +11,11 @@ with key_1_deleted as (
     select 1 as id, timestamp '1970-01-01' as dbt_valid_from, current_timestamp() as dbt_valid_to, 'a hash' as dbt_scd_id
 ),
 
+staged as ({{ _cdb_staged_changes(plan, source_rows) }}),
+
 actual as (
     select key_1, event, starts_at > current_timestamp() as is_moved, new_hash != stock_hash as is_rehashed
-    from ({{ _cdb_staged_changes(plan, source_rows) }})
+    from ({{ _cdb_decided_changes(plan, 'staged') }})
 ),
 
 expected as (
