@@ -12,19 +12,32 @@ import sys
 from functools import lru_cache, partial
 from importlib import import_module
 from importlib.metadata import version
-from types import CodeType, SimpleNamespace
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any, TextIO
 
 import jinja2
 
 # Google's client imports these if it can, for data frames.
 _UNUSED = ("db_dtypes", "geopandas", "numpy", "pandas", "pandas_gbq", "pyarrow", "shapely")
+# dbt-bigquery imports these names for Python models, which cannot run locally.
+_DATAPROC = {
+    "google.cloud.dataproc_v1": "BatchControllerClient CreateBatchRequest Job JobControllerClient RuntimeConfig",
+    "google.cloud.dataproc_v1.types.batches": "Batch",
+}
+
+
+class _NoDataproc:
+    def __init__(self, *_: object, **__: object) -> None:
+        raise RuntimeError("A Python model cannot run on the local warehouse. Give it the tag bigquery_only.")
 
 
 def import_dbt() -> None:
     # dbt keeps nearly all that it makes, so the collector would search millions of objects in vain, and again at exit.
     gc.disable()
     sys.modules.update(dict.fromkeys(_UNUSED))  # type: ignore[arg-type]
+    for module, classes in _DATAPROC.items():
+        sys.modules[module] = ModuleType(module)
+        vars(sys.modules[module]).update(dict.fromkeys(classes.split(), _NoDataproc))
     for name in ("dbt.cli.main", "dbt.adapters.bigquery"):
         import_module(name)
     # dbt has only threads. The named locks of "spawn" would outlive a process that is stopped.
@@ -80,6 +93,9 @@ def faster_parts() -> list[tuple[Any, str, Any]]:
         (environment, "parse", lambda _, source: syntax_tree(source)),
         # For each flag, dbt reads the source of every frame on the stack, only to name a module in a warning.
         (import_module("dbt_common.behavior_flags").BehaviorFlagRendered, "_default_source", lambda _: "dbt"),
+        # dbt checks its configs against schemas that it builds at each start. Most of that time goes to writing each
+        # default value into them, which no check reads.
+        (import_module("mashumaro.jsonschema.schema"), "_default", lambda *_: None),
         # Only `dumps` uses the encoder that is written in C, and dbt writes its whole manifest twice.
         (import_module("dbt_common.clients.system"), "json", SimpleNamespace(**vars(json) | {"dump": dump})),
     ]
