@@ -30,6 +30,10 @@ exact:
     create schema e1; create table e1.t as select 2 as id; select table_name, id from e1.INFORMATION_SCHEMA.TABLES, e1.t
   : [[t, 2]]
   drop schema if exists absent cascade; select 1: [[1]]
+  ? grant `roles/bigquery.dataViewer` on table d.sales to "user:a@example.com";
+    revoke `roles/bigquery.dataViewer` on schema `local-project`.d from "projectViewer:local-project";
+    select grantee from `region-us`.INFORMATION_SCHEMA.OBJECT_PRIVILEGES where object_name = 'd'
+  : [["user:dbt-local"]]
   select cast(yen as string) from d.sales where id = 1: [[1200]]
   select text from d.priced order by id: [[1200], [80.25], [null]]
   select sales.id from d.sales where sales.item is null: [[3]]
@@ -174,6 +178,8 @@ invalid:
   select json '1' = json '1': Equality is not defined
   select a.n from (select [struct(1 as n)] as a): Cannot access field
   select * from d.absent: Not found
+  grant `roles/bigquery.dataViewer` on view d.absent to "user:a@example.com": Not found
+  revoke `roles/bigquery.dataViewer` on schema absent from "user:a@example.com": "Not found: Dataset"
   drop schema d: still in use
   drop schema d restrict: still in use
   drop schema D cascade: "Not found: Dataset"
@@ -274,7 +280,6 @@ refused:
   - create search index i on d.sales (all columns)
   - create snapshot table d.kept clone d.sales
   - create reservation `p.region-us.r` options (slot_capacity = 100)
-  - grant `roles/bigquery.dataViewer` on table d.sales to "user:a@example.com"
   - export data options (uri = 'gs://b/*.csv', format = 'CSV') as select 1 as id
   - create schema main
   - select format_timestamp('%F %k', current_timestamp())

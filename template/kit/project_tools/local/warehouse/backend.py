@@ -144,6 +144,16 @@ def _select(request: Request, statement: Node) -> Outcome:
     return Outcome("SELECT", answer=(rows.columns, request.emulator.tables.connection.execute(rows.select).fetchall()))
 
 
+def _change_access(request: Request, statement: Node) -> Outcome:
+    """The local warehouse has no users. So it only checks that the dataset or the table exists."""
+    kind = " ".join(word.id_string.upper() for word in statement.target_type_parts)
+    if kind == "SCHEMA":
+        request.require_dataset(*request.table_id((*statement.target_path.parts, "any"))[:2])
+    elif kind.endswith(("TABLE", "VIEW")):
+        request.table(statement.target_path.parts)
+    return Outcome("SCRIPT")
+
+
 def _with_hidden_queries(request: Request, sql: str) -> str:
     """For --lax: the statements with a plain query in place of each one, since only the emulator need read those."""
 
@@ -196,6 +206,7 @@ _RUNNERS: dict[str, Callable[[Request, Node], Outcome]] = {
     "DropFunctionStatement": scripts.drop_function,
     "VariableDeclaration": scripts.declare,
     **dict.fromkeys(["SingleAssignment", "AssignmentFromStruct"], scripts.assign),
+    **dict.fromkeys(["GrantStatement", "RevokeStatement"], _change_access),
     **dict.fromkeys(["UpdateStatement", "DeleteStatement"], changes.update_or_delete),
     **dict.fromkeys(
         ["CreateTableStatement", "CreateViewStatement", "CreateMaterializedViewStatement"], definitions.create

@@ -9,12 +9,14 @@ from typing import Any
 from project_tools.data_types import DataType, field_type, parse_type
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import NotFound, Unsupported
+from project_tools.local.warehouse.reference import USER
 from project_tools.local.warehouse.tables import Rows, Table, from_cells
 
 _NAME = re.compile(r"(?i)(.*?)\.?(?:information_schema\.(\w+)|(__TABLES__))")
 _TABLE = "table_catalog, table_schema, table_name"
 _COLUMNS = {
     "SCHEMATA": "catalog_name, schema_name",
+    "OBJECT_PRIVILEGES": "object_catalog, object_schema, object_name, object_type, privilege_type, grantee",
     "TABLES": f"{_TABLE}, table_type, is_insertable_into, is_typed, creation_time timestamp",
     "VIEWS": f"{_TABLE}, view_definition",
     "MATERIALIZED_VIEWS": _TABLE,
@@ -40,9 +42,12 @@ def view(emulator: Emulator, project: str, name: str) -> Rows | None:
     place = (place or [project]) if is_whole else [project, *place][-2:]
     if not is_whole and place[1] not in emulator.datasets(place[0]):
         raise NotFound(f"Not found: Dataset {':'.join(place)}")
-    rows: list[tuple[object, ...]] = (
-        [(place[0], dataset) for dataset in emulator.datasets(place[0])] if kind == "SCHEMATA" else []
-    )
+    rows: list[tuple[object, ...]] = []
+    if kind == "SCHEMATA":
+        rows = [(place[0], dataset) for dataset in emulator.datasets(place[0])]
+    elif kind == "OBJECT_PRIVILEGES":
+        owner = "roles/bigquery.dataOwner", f"user:{USER}"
+        rows = [(place[0], None, dataset, "SCHEMA", *owner) for dataset in emulator.datasets(place[0])]
     rows += [(*table.id, *row) for table in emulator.tables.within(*place) for row in _rows(kind, table)]
     columns = {name: parse_type(text or "string") for name, text in _COLUMN.findall(_COLUMNS[kind])}
     return from_cells(columns, [[None if cell is None else str(cell) for cell in row] for row in rows])
