@@ -18,17 +18,19 @@
 {% endmacro %}
 
 
-{#- Gives a pull request empty datasets whose tables expire, because nothing may run when the request closes. -#}
+{#- Gives a pull request empty, closed datasets. Their tables expire, because nothing may run when the request closes. -#}
 {% macro _cdb_start_ci_datasets() %}
     {% do drop_ci_datasets() %}
 
     {% set built_nodes = graph.nodes.values() | selectattr('relation_name') %}
-    {% for dataset in built_nodes | map(attribute='schema') | unique(case_sensitive=true) %}
-        {% if _cdb_is_request_dataset(dataset) %}
+    {% for name in built_nodes | map(attribute='schema') | unique(case_sensitive=true) %}
+        {% if _cdb_is_request_dataset(name) %}
+            {% set dataset = api.Relation.create(target.database, name).without_identifier() %}
             {% call statement('create_dataset') %}
-                create schema {{ api.Relation.create(target.database, dataset) }}
+                create schema {{ dataset }}
                 options (default_table_expiration_days = {{ _cdb_request_days() }})
             {% endcall %}
+            {% do _cdb_close_dataset(dataset) %}
         {% endif %}
     {% endfor %}
 {% endmacro %}
@@ -37,12 +39,6 @@
 {#- How long a pull request's tables live after its last build. -#}
 {% macro _cdb_request_days() %}
     {{ return(7) }}
-{% endmacro %}
-
-
-{% macro _cdb_is_request_target() %}
-    {% set request = env_var('DBT_CI_ID', '') %}
-    {{ return(target.name != 'prod' and request.isdigit() and target.schema.endswith('_ci_' ~ request)) }}
 {% endmacro %}
 
 

@@ -12,7 +12,7 @@
 {#- Even with `if not exists`, BigQuery asks for the permission to create datasets. So it looks first. -#}
 {% macro _cdb_provide_dataset(dataset) %}
     {% if not adapter.check_schema_exists(dataset.database, dataset.schema) %}
-        {% do run_query('create schema if not exists ' ~ dataset) %}
+        {% do create_schema(dataset) %}
     {% endif %}
 {% endmacro %}
 
@@ -26,6 +26,7 @@
         {% set backup = api.Relation.create(relation.database, relation.schema, name) %}
     {% else %}
         {% do _cdb_provide_dataset(dataset) %}
+        {% do _cdb_close_dataset(dataset, original=relation.without_identifier()) %}
     {% endif %}
     {% call statement('backup') %}
         create table {{ backup }} clone {{ relation }}
