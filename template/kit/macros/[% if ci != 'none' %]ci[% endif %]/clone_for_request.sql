@@ -29,9 +29,12 @@
     {% set table = _cdb_table(production) %}
     {% if table and table.kind == 'TABLE' %}
         {% do adapter.drop_relation(this.incorporate(type='table')) %}
-        {% call statement('main') %}
+        {% set clone %}
             create table {{ this }} clone {{ production }}
             options (expiration_timestamp = timestamp_add(current_timestamp(), interval {{ _cdb_request_days() }} day))
+        {% endset %}
+        {% call _cdb_with_hint(_cdb_clone_hint(production)) %}
+            {% call statement('main') %}{{ clone }}{% endcall %}
         {% endcall %}
     {% endif %}
 {% endmacro %}

@@ -28,9 +28,12 @@
         {% do _cdb_provide_dataset(dataset) %}
         {% do _cdb_close_dataset(dataset, original=relation.without_identifier()) %}
     {% endif %}
-    {% call statement('backup') %}
-        create table {{ backup }} clone {{ relation }}
+    {% set clone %}
+        create table if not exists {{ backup }} clone {{ relation }}
         options (expiration_timestamp = timestamp_add(current_timestamp(), interval {{ keep_days }} day))
+    {% endset %}
+    {% call _cdb_with_hint(_cdb_clone_hint(relation)) %}
+        {% do run_query(clone) %}
     {% endcall %}
     {% do _cdb_notes(backup.without_identifier() | string).get('names', []).append(backup.identifier) %}
     {{ return(backup) }}

@@ -47,7 +47,7 @@
 {% endmacro %}
 
 
-{#- Gives the table the columns and policy tags that only the backup has. Returns the backup's rows in its shape. -#}
+{#- Gives the table the columns and protection that only the backup has. Returns the backup's rows in its shape. -#}
 {% macro _cdb_make_room(repair, source) %}
     {% set added = {} %}
     {% for field in _cdb_restored_fields(repair, source).values() if not field.is_stored %}
@@ -59,15 +59,8 @@
         {% do _cdb_add_fields(repair.relation, added) %}
     {% endif %}
 
-    {% set tags = dict(_cdb_policy_tags(source.table.fields), **_cdb_policy_tags(repair.table.fields or [])) %}
-    {% set untagged = _cdb_put_on_policy_tags(repair.relation, tags) %}
-    {% if untagged %}
-        {% set message %}
-            snapshot_restore wrote no row: it could not put the policy tags on {{ untagged | join(', ') }}.
-            Fix: Check that this account has the permission bigquery.tables.setCategory, and run it again.
-        {% endset %}
-        {% do exceptions.raise_compiler_error(_cdb_message(message)) %}
-    {% endif %}
+    {% set own_protection = _cdb_protection(repair.table.fields or []) %}
+    {% do _cdb_protect(repair.relation, dict(_cdb_protection(source.table.fields), **own_protection)) %}
 
     {% set values = [] %}
     {% for field in _cdb_restored_fields(repair, source).values() if not field.parent %}
@@ -113,14 +106,11 @@
     {% do _cdb_provide_dataset(repair.relation.without_identifier()) %}
     {% call statement('create') %}
         create table {{ repair.relation }}
-        {{ _cdb_snapshot_layout(repair.node.config, source.types, _cdb_policy_tags(source.table.fields) | list) }}
+        {{ _cdb_snapshot_layout(repair.node.config, source.types, _cdb_protection(source.table.fields) | list) }}
         as select * from {{ source.relation }} where false
     {% endcall %}
-    {% set table = _cdb_table(repair.relation) %}
-    {% if table.expires_at %}
-        {% do run_query('alter table ' ~ repair.relation ~ ' set options (expiration_timestamp = null)') %}
-    {% endif %}
-    {% if table.partitions_expire %}
-        {% do run_query('alter table ' ~ repair.relation ~ ' set options (partition_expiration_days = null)') %}
+    {% set removal = _cdb_expiry_removal(repair.relation, _cdb_table(repair.relation), repair.node.config) %}
+    {% if removal %}
+        {% do run_query(removal) %}
     {% endif %}
 {% endmacro %}

@@ -76,6 +76,16 @@
 {% endmacro %}
 
 
+{#- `fields` are SchemaFields, by their dotted names. When dbt adds a field that the table has, it replaces that one. -#}
+{% macro _cdb_replace_fields(relation, fields) %}
+    {% set columns = [] %}
+    {% for dotted_name, field in fields.items() %}
+        {% do columns.append(namespace(name=dotted_name, column_to_bq_schema=[field].pop)) %}
+    {% endfor %}
+    {% do adapter.alter_table_add_columns(relation, columns) %}
+{% endmacro %}
+
+
 {#- A dict for each node that lasts for one run of dbt. All nodes and hooks are given the same `graph`. -#}
 {% macro _cdb_notes(node_id) %}
     {{ return(graph.setdefault('cdb_notes_' ~ invocation_id, {}).setdefault(node_id, {})) }}

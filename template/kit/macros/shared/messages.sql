@@ -52,3 +52,23 @@
     {% endif %}
     {{ return(value | pprint) }}
 {% endmacro %}
+
+
+{#- Runs a `call` block. If that fails, it logs what may be missing and runs the block again, for BigQuery's own error. -#}
+{% macro _cdb_with_hint(hint) %}
+    {% set block, attempt = caller, namespace(has_worked=false) %}
+    {% call _cdb_attempt() %}
+        {% do block() %}
+        {% set attempt.has_worked = true %}
+    {% endcall %}
+    {% if not attempt.has_worked %}
+        {% do log(_cdb_message(hint), info=true) %}
+        {% do block() %}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro _cdb_clone_hint(relation) %}
+    BigQuery did not clone {{ relation }}. If it has row access policies, this account needs the permissions
+    bigquery.rowAccessPolicies.list, getIamPolicy, create and setIamPolicy, and a policy there with the filter TRUE.
+{% endmacro %}

@@ -8,9 +8,12 @@
     {% endif %}
 
     {#- Rows in partitions of the config's own could expire before a dataset's default expiry is taken off. #}
-    {% if plan.policy_tags or config.get('partition_by') %}
+    {% if plan.protection or config.get('partition_by') %}
         {% do _cdb_create_table(plan, _cdb_without_rows(versions)) %}
-        {% do _cdb_require_policy_tags(plan.relation, plan.policy_tags) %}
+        {% do _cdb_protect(plan.relation, plan.protection) %}
+        {% if plan.protection %}
+            {% do _cdb_require_clear_values(plan.relation) %}
+        {% endif %}
         {% set columns = '`' ~ _cdb_table(plan.relation).column_names | join('`, `') ~ '`' %}
         {% set insert %}
             {{ plan.header }}
@@ -34,7 +37,7 @@
     {% if not plan.is_custom %}
         {% do types.update({plan.settings.meta_name.dbt_valid_to: 'TIMESTAMP'}) %}
     {% endif %}
-    {% set layout = _cdb_snapshot_layout(model.config, types, plan.policy_tags) %}
+    {% set layout = _cdb_snapshot_layout(model.config, types, plan.protection) %}
     {% set create = _cdb_create_new_table_sql(plan.relation, select, layout) %}
     {% if create is none %}
         {% call _cdb_refuse_snapshot('bad setting') %}

@@ -15,7 +15,7 @@
     {% do _cdb_report_findings(plan, found, staged) %}
 
     {% do _cdb_add_new_fields(plan) %}
-    {% do _cdb_require_policy_tags(plan.relation, plan.policy_tags) %}
+    {% do _cdb_protect(plan.relation, plan.protection) %}
     {% if 'unrecorded' in found or (plan.has_recorded_at and 'dbt_recorded_at' not in plan.table.column_names) %}
         {% set update %}
             update {{ plan.relation }} set dbt_recorded_at = current_timestamp() where dbt_recorded_at is null
@@ -34,9 +34,9 @@
     {% set changes = _cdb_staged_changes(plan, model.compiled_code) %}
     {% set create = 'create table ' ~ staged ~ ' ' ~ bigquery_table_options(config, model, true) ~ ' as' %}
     {% set write = create %}
-    {% if plan.policy_tags or _cdb_policy_tags(plan.table.fields) %}
+    {% if plan.protection or _cdb_protection(plan.table.fields) %}
         {% do _cdb_run_billed(plan.header ~ '\n' ~ create ~ _cdb_without_rows(changes)) %}
-        {% do _cdb_tag_staging_table(plan, staged) %}
+        {% do _cdb_protect_staging_table(plan, staged) %}
         {% set write = 'insert into ' ~ staged %}
     {% endif %}
     {% do _cdb_run_billed(plan.header ~ '\n' ~ write ~ changes) %}

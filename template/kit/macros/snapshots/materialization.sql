@@ -7,7 +7,7 @@
     outcome.sql                    has the three ways to report a problem
 
     A new check of the config or the columns is called from plan.sql. A new check of the rows gets a name in
-    staging.sql, and its message in findings.sql.
+    staging.sql or decisions.sql, and its message in finding_messages.sql.
 -#}
 {% materialization snapshot, adapter='bigquery' %}
     {% do _cdb_run_pre_hooks() %}
@@ -17,8 +17,8 @@
     {% endif %}
 
     {% do _cdb_look_for_loss_before_run() %}
+    {% do _cdb_follow_upstream_protection(_cdb_notes(model.unique_id).table_before) %}
     {% set plan = _cdb_snapshot_plan() %}
-    {% do _cdb_keep_policy_tags(plan.table) %}
     {% if not plan.table %}
         {% do _cdb_create_snapshot(plan) %}
         {% do _cdb_finish_snapshot(plan) %}
@@ -29,6 +29,9 @@
         {% do _cdb_finish_snapshot(plan) %}
     {% endif %}
     {% do _cdb_secure_history_after_run() %}
+    {% if plan.protection or _cdb_protection(plan.table.fields or []) %}
+        {% do _cdb_protect_backups() %}
+    {% endif %}
     {% do _cdb_report_problems() %}
     {{ return({'relations': [plan.relation]}) }}
 {% endmaterialization %}
@@ -38,6 +41,7 @@
 {% macro _cdb_finish_snapshot(plan) %}
     {% set revokes = should_revoke(plan.table is not none, full_refresh_mode=false) %}
     {% do apply_grants(plan.relation, config.get('grants'), should_revoke=revokes) %}
+    {% do _cdb_keep_policy_tags(_cdb_table(plan.relation) if plan.protection else plan.table) %}
     {% do persist_docs(plan.relation, model) %}
     {% do run_hooks(post_hooks, inside_transaction=true) %}
     {% do run_hooks(post_hooks, inside_transaction=false) %}
@@ -46,14 +50,8 @@
 
 {#- The project defines the strategy, so only dbt's own code can run it. The source is still checked first. -#}
 {% macro _cdb_update_custom_snapshot(plan) %}
-    {% set found = _cdb_check_source(plan) %}
-    {% if not found and plan.settings.closes_missing_rows %}
-        {% set open_rows %}
-            select count(*) from {{ this }}
-            where {{ plan.settings.valid_to }} is null and {{ plan.settings.is_version or 'true' }}
-        {% endset %}
-        {% do _cdb_refuse_empty_source(plan, run_query(open_rows)[0][0]) %}
-    {% endif %}
+    {% do _cdb_check_source(plan) %}
+    {% do _cdb_keep_policy_tags(plan.table) %}
     {% do _cdb_stock_snapshot(plan.relation) %}
     {% do _cdb_notes(model.unique_id).update(stored_rows=_cdb_table(plan.relation).row_count) %}
 {% endmacro %}

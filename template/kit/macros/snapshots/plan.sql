@@ -29,7 +29,7 @@
         key_types          the type of each part of the key
         updated_at         the SQL that dates a change. None if the run does.
         has_recorded_at    whether this run writes dbt_recorded_at
-        policy_tags        the tags that its YAML asks for, by path
+        protection         what its columns must have before a row is stored, by path
         may_be_empty       whether the var allow_empty_snapshots names it
         may_delete_many    whether the var allow_mass_deletes names it
         resumed_at         while history is lost, the SQL of the time when the table began again
@@ -49,7 +49,7 @@
         'key_types': columns.key_types,
         'updated_at': columns.updated_at,
         'has_recorded_at': columns.has_recorded_at,
-        'policy_tags': _cdb_declared_policy_tags(),
+        'protection': _cdb_required_protection(table, columns.by_path),
         'untimed_changes': untimed_changes,
         'max_deleted_share': _cdb_max_deleted_share(meta),
         'may_be_empty': _cdb_var_names_snapshot('allow_empty_snapshots'),
