@@ -150,6 +150,21 @@ def test_neither_a_repair_nor_a_backup_nor_a_lost_log_hides_a_loss(project):
     assert "still in `local-project`.`shop_local_first`.`backed_up`" in snapshots.run(check=False).errors["backed_up"]
 
 
+def test_a_dataset_that_is_dropped_after_its_first_night_is_restored_with_its_log(project):
+    snapshots = Snapshots(project)
+    back_up_weekly(project)
+    snapshots.add("people", [ANA, BEN])
+    snapshots.run()
+    before = snapshots.table("people")
+    project.query("drop schema shop_local_snapshots cascade")
+
+    assert "people has lost history" in project.operation("snapshot_status", check=False).text
+    project.operation("snapshot_restore", snapshot="people", apply=True)
+
+    assert snapshots.table("people") == before
+    assert pick(project.rows(LOG, "run_at"), "action") == [("snapshot",), ("loss",), ("snapshot_restore",)]
+
+
 def test_a_backup_that_fails_stops_no_other_and_the_status_fails_until_one_is_made(project):
     snapshots = Snapshots(project)
     back_up_weekly(project)

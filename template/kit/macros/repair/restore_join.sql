@@ -126,7 +126,8 @@ dbt_started as (
 dbt_placed as (
     select
         *,
-        if(dbt_to = lead(dbt_from) over dbt_by_key, lead(new_from) over dbt_by_key, greatest(dbt_to, new_from)) as new_to
+        if(dbt_to = lead(dbt_from) over dbt_by_key, lead(new_from) over dbt_by_key, greatest(dbt_to, new_from))
+            as new_to
     from dbt_started
     window dbt_by_key as (partition by dbt_key order by position)
 ),

@@ -37,7 +37,8 @@
     {% set first_run = modules.datetime.timedelta(hours=12) %}
     {% call _cdb_say(repair) %}
         {% if nights %}
-            These nights are in no backup, so what only they stored is missing: {{ nights | join(', ', attribute='night') }}.
+            These nights are in no backup, so what only they stored is missing:
+            {{ nights | join(', ', attribute='night') }}.
         {% endif %}
         {% if not has_log or run_log.table.created_at - oldest.created_at > first_run %}
             The run log does not reach back to the backup.

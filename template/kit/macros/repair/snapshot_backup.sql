@@ -19,7 +19,9 @@
     {% endfor %}
     {% set failed = nodes | rejectattr('name', 'in', outcomes) | list %}
     {% for node in failed %}
-        {% call _cdb_say(request) %}Not backed up yet: {{ failed[loop.index0:] | join(', ', attribute='name') }}.{% endcall %}
+        {% call _cdb_say(request) %}
+            Not backed up yet: {{ failed[loop.index0:] | join(', ', attribute='name') }}.
+        {% endcall %}
         {% do outcomes.update({node.name: _cdb_back_up_snapshot(request, node, keep_days)}) %}
     {% endfor %}
 

@@ -87,7 +87,8 @@ settled as (
 
 select
     snapshot, action, relation, stored_rows, held_rows, deleted_rows, run_at, dbt_started_at,
-    age <= max(if(action = 'loss' and coalesce(age < settled_age, true), age, 0)) over (partition by snapshot) as is_open,
+    age <= max(if(action = 'loss' and coalesce(age < settled_age, true), age, 0)) over (partition by snapshot)
+        as is_open,
     current_timestamp() as read_at
 from settled
 where true

@@ -91,10 +91,12 @@
 {#- Just an INSERT, unless the log must first be made or widened. Another run may be doing the same. -#}
 {% macro _cdb_log_statements(entries) %}
     {% set run_log, missing, statements = _cdb_find_log(), [], [] %}
-    {% for name, data_type in _cdb_log_columns().items() if not run_log.table or name not in run_log.table.column_names %}
+    {% set present = run_log.table.column_names if run_log.table else [] %}
+    {% for name, data_type in _cdb_log_columns().items() if name not in present %}
         {% do missing.append(name ~ ' ' ~ data_type) %}
     {% endfor %}
     {% if not run_log.table %}
+        {% do _cdb_provide_dataset(run_log.relation.without_identifier()) %}
         {% do statements.append('create table if not exists ' ~ run_log.relation ~ ' (' ~ missing | join(', ') ~ ')') %}
     {% elif missing %}
         {% set add = ' add column if not exists ' %}

@@ -8,9 +8,10 @@
     {% set by_path = {} %}
     {% for field in fields %}
         {% set given = field.to_api_repr() %}
+        {% set data_policies = given.get('dataPolicies') or (given.get('dataPolicyList') or {}).get('dataPolicies') %}
         {% set protection = _cdb_only_given({
             'policy_tags': (given.get('policyTags') or {}).get('names'),
-            'data_policies': (given.get('dataPolicies') or []) | map(attribute='name') | list,
+            'data_policies': (data_policies or []) | map(attribute='name') | list,
             'data_governance_tags': (given.get('dataGovernanceTagsInfo') or {}).get('dataGovernanceTags'),
         }) %}
         {% if protection %}
@@ -76,6 +77,7 @@
         {% do field.update(policyTags={'names': []}) %}
     {% endif %}
     {% if 'data_policies' in protection or ('policy_tags' in protection and field.get('dataPolicies')) %}
+        {% do field.pop('dataPolicyList', none) %}
         {% do field.update(dataPolicies=[]) %}
         {% for name in protection.get('data_policies', []) %}
             {% do field.dataPolicies.append({'name': name}) %}
