@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.repository import edit
-from support.snapshots import COLUMNS, Snapshots, day, pick
+from support.snapshots import COLUMNS, LOG, Snapshots, day, pick
 
 pytestmark = pytest.mark.xdist_group("guard")
 
@@ -107,6 +107,12 @@ def test_a_bad_row_holds_back_its_own_key_and_no_other(story, name):
         assert rows == [(1, "changed", None)]
     else:
         assert rows == [(1, "a", day(2)), (1, "changed", None), (2, "b", None)]
+
+
+def test_the_log_counts_the_rows_that_were_held(story):
+    held = story.snapshots.project.query(f"select snapshot, held_rows from {LOG} where held_rows > 0")
+    more_than_one = {"duplicate": 2, "first_duplicate": 2, "many_duplicates": 16}
+    assert dict(pick(held, "snapshot", "held_rows")) == dict.fromkeys(HELD, 1) | more_than_one
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -327,6 +327,17 @@ def test_a_key_with_two_open_versions_is_held(story):
     assert current(story, "twice_open", "id", "name") == [(1, "a"), (1, "a"), (2, "b")]
 
 
+def test_the_soundness_test_can_be_kept_to_recent_versions(story):
+    project = story.snapshots.project
+    for key, end in [(1, "null"), (2, "'2000-01-01'")]:
+        project.query(f"insert into shop_local_snapshots.own_clusters (id, dbt_valid_to) values ({key}, {end})")
+    recent = "dbt_valid_to is null or dbt_valid_to > timestamp_sub(current_timestamp(), interval 30 day)"
+    tested = {"name": "own_clusters", "data_tests": [{"snapshot_is_sound": {"config": {"where": recent}}}]}
+    project.write("snapshots/own_clusters.yml", yaml.dump({"snapshots": [tested]}))
+
+    assert "no start. Keys: 1." in project.dbt("test", "--select", "own_clusters", check=False).text
+
+
 @pytest.mark.parametrize(
     ("name", "partitioning", "clustering"),
     [

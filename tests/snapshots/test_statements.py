@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from crucible.server.bigquery.app import BigQueryServer
 
-from support.snapshots import COLUMNS, UNPARTITIONED, Snapshots, day
+from support.snapshots import COLUMNS, LOG, UNPARTITIONED, Snapshots, day
 
 pytestmark = pytest.mark.xdist_group("statements")
 
@@ -33,6 +35,14 @@ MODELS = {
 CALL = """{{ dbt_audit('final', "O'Brien\\\\ 🙂\\n", '山田', '2025-1-1', '2025-1-2') }}"""
 
 
+def billing_one_byte_a_job():
+    """The local warehouse bills nothing."""
+    statistics = BigQueryServer._query_statistics
+    return mock.patch.object(
+        BigQueryServer, "_query_statistics", lambda *given: statistics(*given) | {"totalBytesBilled": "1"}
+    )
+
+
 @pytest.fixture(scope="module")
 def story(start_project):
     project = start_project()
@@ -48,7 +58,7 @@ def story(start_project):
         project.write(f"models/{name}.sql", f"{start}{CALL}\n{following}")
         project.write(f"models/{name}_unaudited.sql", f"{start}select * from final\n{following}")
 
-    with project.relay() as relay:
+    with project.relay() as relay, billing_one_byte_a_job():
         project.dbt("build", "--exclude", "resource_type:test")
         first, relay.statements = relay.statements, []
         for name in SNAPSHOTS:
@@ -83,6 +93,11 @@ def test_dbt_audit_and_the_guard_add_no_job(story, build, guarded, stock, checke
 def test_a_new_key_costs_one_job_and_only_where_that_spares_the_closed_versions(story):
     jobs = Counter(statement.node for statement in story.second)
     assert (jobs["growing"], jobs["growing_unpartitioned"]) == (5, 4)
+
+
+def test_the_log_has_the_bill_of_all_of_a_snapshots_jobs(story):
+    billed = story.project.rows(f"{LOG} where snapshot = 'growing'", "run_at")
+    assert [row["bytes_billed"] for row in billed] == [3, 5]
 
 
 def test_a_later_run_reads_the_source_once_and_the_stored_columns_once_unless_it_ignores_them(story):

@@ -47,7 +47,7 @@
     {% if table.partitions_expire and not snapshot_config.get('partition_expiration_days') %}
         {% do options.append('partition_expiration_days = null') %}
     {% endif %}
-    {% if not options or target.name in ('dev', 'ci') %}
+    {% if not options or _cdb_is_throwaway_target() %}
         {{ return(none) }}
     {% endif %}
     {{ return('alter table ' ~ relation ~ ' set options (' ~ options | join(', ') ~ ')') }}

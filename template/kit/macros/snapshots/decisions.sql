@@ -63,7 +63,7 @@ select
     case when fault is not null then null when last_end is not null then 'restored' else wanted_event end as event,
     case
         when fault is not null or copies is null then cast(null as string)
-        {%- if is_recording %}
+        {%- if is_recording and plan.updated_at %}
         when changed_columns != '' and dated_at <= open_dated_at then 'many untimed'
         {%- elif plan.untimed_changes == 'warn' %}
         when wanted_event is null and changed_columns != '' then if(open_from > {{ latest }}, 'frozen', 'untimed')

@@ -9,7 +9,7 @@
     {% do _cdb_warn_of_lost_fields(table, columns) %}
 
     {#- A new table on dev or ci never had a column that production's once had. #}
-    {% for name in columns.settings.ignored if name not in columns.by_path and target.name not in ('dev', 'ci') %}
+    {% for name in columns.settings.ignored if name not in columns.by_path and not _cdb_is_throwaway_target() %}
         {% call _cdb_warn_later('unknown ignored column', [name]) %}
             has {{ name }} in ignore_columns, but neither its select nor its table has that column.
             Fix: Correct the name, or remove it.

@@ -117,7 +117,7 @@ group by finding
 {#- Where the history is meant to last, this may be a night that was lost. -#}
 {% macro _cdb_report_no_rows() %}
     {% set report = _cdb_fail_later %}
-    {% if target.name in ('local', 'dev', 'ci') %}
+    {% if target.name == 'local' or _cdb_is_throwaway_target() %}
         {% set report = _cdb_warn_later %}
     {% endif %}
     {% call report('empty') %}
