@@ -205,6 +205,17 @@ def test_a_hidden_snapshot_and_a_change_inside_a_package_are_breaks(shop):
     ]
 
 
+def test_in_a_git_hook_installing_the_bases_packages_leaves_the_index_alone(shop, tmp_path, monkeypatch):
+    write(tmp_path / "vendor/dbt_project.yml", "name: vendor")
+    revision = commit_all(tmp_path / "vendor")
+    write(shop / "packages.yml", f"packages: [{{git: '{(tmp_path / 'vendor').as_uri()}', revision: '{revision}'}}]")
+    commit_all(shop)
+    git(shop, "rm", "packages.yml")
+    staged = git(shop, "ls-files", "--stage")
+    monkeypatch.setenv("GIT_INDEX_FILE", str(shop / ".git/index"))
+    assert breaks(shop) == [] and git(shop, "ls-files", "--stage") == staged
+
+
 def test_a_project_that_dbt_refuses_fails_with_dbts_reason(shop):
     write(shop / "models/staging/rival.sql", "{{ config(schema='snapshots', alias='orders') }} select 1 as id")
     edit(shop / ORDERS, ROW, "select 2 as id")

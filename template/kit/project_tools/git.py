@@ -3,7 +3,8 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -59,6 +60,17 @@ def write_files(root: Path, commit: str, scratch: Path) -> Path:
     for command in (["read-tree", "--no-sparse-checkout", commit], ["checkout-index", "-a", f"--prefix={tree}/"]):
         output(top, "-c", "core.splitIndex=false", *command, variables=own_index)
     return tree
+
+
+@contextmanager
+def outside_hook() -> Iterator[None]:
+    """For programs that clone another repository. In a git hook, they would otherwise write to the project's index."""
+    names = [name for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE") if name in os.environ]
+    of_hook = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(of_hook)
 
 
 def author(root: Path) -> str:

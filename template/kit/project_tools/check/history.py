@@ -1,6 +1,7 @@
 """The rule about changes that would cost a snapshot its history."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from project_tools.check.blame import Blame, Spot, edited_macros
 from project_tools.check.findings import Finding, line_of
@@ -11,7 +12,7 @@ from project_tools.errors import FileError, ToolError
 from project_tools.project.configs import Node
 from project_tools.project.snapshots import read_snapshots
 from project_tools.project.sql_file import read_or_none
-from project_tools.terminal import listed
+from project_tools.terminal import listed, with_progress
 
 _WAIVER = "add the comment `dbt-check: allow history-break` to this file"
 _STOPS = "the snapshot is deleted or disabled, so its history stops"
@@ -33,7 +34,7 @@ def check_history(scope: Scope, snapshots: Sequence[Node]) -> Iterator[Finding]:
     sides = []
     for when, manifest in (("as it is now", manifest_now), ("as it was at the base", manifest_at_base)):
         try:
-            sides.append(identities(manifest(scope)))
+            sides.append(identities(with_progress(f"Parsing the project {when}", partial(manifest, scope))))
         except ToolError as error:
             yield _not_compared(scope, f"`dbt parse --target prod` fails on the project {when}", error)
             return

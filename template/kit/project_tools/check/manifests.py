@@ -9,6 +9,7 @@ from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from project_tools import git
 from project_tools.check.scope import Scope
 from project_tools.errors import ToolError
 from project_tools.project.entries import as_list, section
@@ -68,7 +69,8 @@ def _install_packages(scope: Scope, base: Project, profiles_folder: Path) -> Non
     paths = [project.root / name for name in PACKAGE_FILES if name != "package-lock.yml" or (base.root / name).exists()]
     is_changed = any(scope.before.content(path) != project.content(path) for path in paths)
     if is_changed or any(_local_packages(project)):
-        _dbt(base.root, profiles_folder, "deps")
+        with git.outside_hook():
+            _dbt(base.root, profiles_folder, "deps")
     elif project.packages_folder.is_dir():
         shutil.copytree(project.packages_folder, folder)
 
@@ -91,8 +93,6 @@ def _dbt(root: Path, profiles_folder: Path, *arguments: str) -> Any:
                 outcome = dbtRunner().invoke([*arguments, *options])
             if outcome.success:
                 return outcome.result
-            if isinstance(outcome.exception, KeyboardInterrupt):
-                raise outcome.exception
             missing = _MISSING_VARIABLE.search(str(outcome.exception))
             if not missing or missing[1] in os.environ:
                 raise ToolError(" ".join(str(outcome.exception).split()))

@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from project_tools import git
 from project_tools.check.scope import Scope
 from project_tools.errors import ToolError
 from project_tools.project.files import Project
@@ -58,7 +59,8 @@ def read_update(scope: Scope, answers_file: Path) -> Update:
     def read() -> Update:
         return Update(_generated(scope.before, answers_file, source), _generated(scope.project, answers_file, source))
 
-    return with_progress("Reading the template before and after the update", read)
+    with git.outside_hook():
+        return with_progress("Reading the template before and after the update", read)
 
 
 def text_of(path: Path) -> bytes:
@@ -75,7 +77,7 @@ def _generated(project: Project, answers_file: Path, source: str) -> dict[str, b
         done = subprocess.run(
             [sys.executable, "-P", "-m", "copier", "copy", *options, "--", source, str(folder)],
             cwd=project.root,
-            env=_environment(),
+            env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "PYTHONUTF8": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
@@ -84,10 +86,3 @@ def _generated(project: Project, answers_file: Path, source: str) -> dict[str, b
             raise ToolError(f"Copier cannot read {source} at {commit}: {cause}")
         files = {path.relative_to(folder).as_posix(): text_of(path) for path in folder.rglob("*") if path.is_file()}
     return {name: text for name, text in files.items() if not name.startswith((*_TEAMS_PATHS, ".copier-answers"))}
-
-
-def _environment() -> dict[str, str]:
-    # In a git hook these name the project's repository, and Copier's checkout of the template would change it.
-    of_hook = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    inherited = {name: value for name, value in os.environ.items() if name not in of_hook}
-    return inherited | {"GIT_TERMINAL_PROMPT": "0", "PYTHONUTF8": "1"}
