@@ -1,5 +1,6 @@
 """Reads a table from a CSV or JSON file, as people and spreadsheets save them."""
 
+import codecs
 import csv
 import json
 from collections.abc import Collection, Iterator
@@ -57,7 +58,11 @@ def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
 
 
 def _decoded(path: Path) -> tuple[str, str | None]:
-    decoded = UnicodeDammit(file_bytes(path), user_encodings=["utf-8", "cp932"])
+    data = file_bytes(path)
+    # An empty file from PowerShell. The decoder would take the mark for text.
+    if data == codecs.BOM_UTF16_LE:
+        return "", None
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp932"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     if text and (encoding not in _ENCODINGS or decoded.contains_replacement_characters or "\0" in text):
         raise FileError(path, 'is not text in UTF-8, UTF-16 or Shift_JIS, or was cut short. Save it as "CSV UTF-8".')

@@ -11,7 +11,7 @@ _WORKFLOWS = ("bigquery", "check", "production", "repair", "status", "template-u
 _GENERATED = (
     *(".editorconfig", ".gitattributes", ".gitignore", ".pre-commit-config.yaml", ".sqlfluff", ".sqlfluffignore"),
     *("dbt_project.yml", _PROFILE, "pyproject.toml", ".gitlab-ci.yml"),
-    ".github/actionlint.yaml",
+    *("analyses/kit_is_loaded.sql", ".github/actionlint.yaml"),
     *(f".github/workflows/{name}.yml" for name in _WORKFLOWS),
     *("docs/ci.md", "docs/guide.md", "docs/troubleshooting.md"),
     *(f"kit/**/*.{ending}" for ending in ("md", "py", "sql", "toml", "yml")),
