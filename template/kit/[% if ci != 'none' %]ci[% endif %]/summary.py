@@ -16,7 +16,7 @@ from typing import Any
 from reporting import Event, add_to_summary, events_in, text_of
 
 _COUNTS = re.compile(r"snapshot_guard: \S+: (\d+) new, (\d+) changed, (\d+) deleted, (\d+) restored")
-_STAGING = re.compile(r"snapshot_guard: \S+ was billed (\d+) bytes")
+_BILLED = re.compile(r"snapshot_guard: \S+ was billed (\d+) bytes\.")
 _RANKS = {"skipped": 0, "success": 1, "warn": 2}
 _WARNING = re.compile(r"(?s)snapshot_guard: (\S+) .*\nFix: .*")
 _UNWRITTEN_LOG = re.compile(r"(?s)snapshot_runs: .*\nFix: .*")
@@ -35,6 +35,8 @@ class Node:
 
 def nodes_in(events: Iterable[Event]) -> list[Node]:
     nodes: dict[str, Node] = {}
+    # The guard counts all of a snapshot's jobs. dbt's result has only the main one.
+    guards_bills: dict[str, int] = {}
     for event in events:
         data, text = event.get("data", {}), text_of(event)
         # A warning's event does not name its node.
@@ -48,7 +50,8 @@ def nodes_in(events: Iterable[Event]) -> list[Node]:
         node = nodes.setdefault(info["unique_id"], Node(info["resource_type"], info["node_name"], info["node_path"]))
         if event["info"]["name"] == "NodeFinished":
             result = data["run_result"]
-            node.billed += int(result["adapter_response"].get("bytes_billed") or 0)
+            main_bill = int(result["adapter_response"].get("bytes_billed") or 0)
+            node.billed += guards_bills.pop(info["unique_id"], main_bill)
             # Production runs some nodes twice. The worst result counts.
             node.status = max(node.status, result["status"].replace("pass", "success"), key=lambda s: _RANKS.get(s, 3))
         elif not event["info"]["name"].startswith("JinjaLog"):
@@ -57,8 +60,8 @@ def nodes_in(events: Iterable[Event]) -> list[Node]:
             new, changed, deleted, restored = map(int, counts.groups())
             if not node.versions or new + changed + deleted + restored:
                 node.versions.append(f"{new + changed + restored:,} new versions, {changed + deleted:,} closed")
-        elif staging := _STAGING.match(text):
-            node.billed += int(staging[1])
+        elif bill := _BILLED.match(text):
+            guards_bills[info["unique_id"]] = int(bill[1])
     return sorted(nodes.values(), key=lambda node: (node.kind != "snapshot", node.kind, node.name))
 
 
