@@ -21,7 +21,7 @@ sources:
         columns: [{name: id, data_type: string}, {name: updated_at, data_type: timestamp}]
 """
 SNAPSHOT = "{{% snapshot {0} %}}{1}select {2} from {{{{ source('raw', 'people') }}}}{{% endsnapshot %}}"
-PERSON = "{{ config(meta={'person': {'kind': 'customer', 'id': 'id'}}) }}"
+PERSON = "{{ config(meta={'person': {'kind': 'customer', 'id': 'id'}, 'untimed_changes': 'warn'}) }}"
 FILES = {
     "models/staging/raw/sources.yml": SOURCES,
     "samples/raw/people.csv": "id,updated_at\nito@example.com,2024-01-01\nabe@example.com,2204-01-01\n",
@@ -35,9 +35,6 @@ FILES = {
 @pytest.fixture(scope="module")
 def shop(start_project, tmp_path_factory):
     shop, scratch = start_project(), tmp_path_factory.mktemp("runner")
-    for name, text in FILES.items():
-        shop.write(name, text)
-    shop.load_samples()
 
     def job(workflow, name, context=(), **variables):
         steps = github_job(shop.root, workflow, name, github_token=TOKEN, **dict(context))
@@ -50,7 +47,7 @@ def shop(start_project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def night(shop):
-    """The status before any run, and after a bad night."""
+    """The status before there is a snapshot, and after a bad night."""
 
     def status(*job):
         earlier = set(shop.scratch.glob("*/dbt.log"))
@@ -60,12 +57,15 @@ def night(shop):
 
     with IssueTracker("github") as tracker:
         before = status("status", "status")
+        for name, text in FILES.items():
+            shop.write(name, text)
+        shop.load_samples()
         production = shop.job("production", "production", GITHUB_EVENT_NAME="schedule")
         after = status("production", "status", {"needs_production_result": "failure"})
     return SimpleNamespace(before=before, production=production, after=after)
 
 
-def test_a_project_with_no_log_is_green_and_has_no_issue(night):
+def test_a_project_with_no_snapshot_is_green_and_has_no_issue(night):
     result, _, issues = night.before
     assert (result.returncode, issues) == (0, [])
 
@@ -75,7 +75,7 @@ def test_a_bad_night_opens_an_issue_that_names_what_is_wrong(night):
     assert (night.production.returncode, result.returncode, issue.title) == (1, 1, TITLE)
     assert [line for line in issue.text.splitlines() if line.startswith("- ")] == [
         "- The last production run failed.",
-        "- A snapshot is overdue, has failed, or has lost its table.",
+        "- A snapshot is overdue, has failed, or has lost history.",
     ]
     assert "refused" in issue.text and "warned" in issue.text and "/actions/runs/5" in issue.text
 
@@ -93,7 +93,7 @@ def test_a_warning_alone_opens_the_issue(shop, night):
 def test_no_log_summary_annotation_or_issue_shows_a_key(shop, night):
     said, [issue] = night.production.stdout, night.after[2]
     written = [(shop.scratch / "summary"), shop.root / "logs/warnings.json"]
-    assert "::warning file=snapshots/warned.sql" in said and "snapshot_guard stopped refused" in said
+    assert "::warning file=snapshots/warned.sql" in said and "refused held back some keys" in said
     assert "BigQuery's message is hidden" in said and "Unrecognized name: nothing" in said
     for text in [said, night.after[0].stdout, issue.text, *(path.read_text(encoding="utf-8") for path in written)]:
         assert "warned" in text and "@example" not in text
@@ -131,6 +131,7 @@ def test_a_repair_hides_its_arguments_in_an_error_and_in_a_report_and_is_on_reco
     wrong = repair(shop, "snapshot_forget", """{snapshot: warned, where: "id 'ito@example.com'"}""")
     assert wrong.returncode == 1 and "message is hidden" in wrong.stdout
 
+    shop.query("delete from raw.people where id = 'ito@example.com'")
     assert_green([repair(shop, "snapshot_forget_person", "{kind: customer, id: ito@example.com, apply: true}")])
 
     assert [row["id"] for row in shop.rows("shop_local_snapshots.warned")] == ["abe@example.com"]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from datetime import UTC, datetime, timedelta
 from unittest import mock
 
@@ -11,7 +12,7 @@ import pytest
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject
 from support.pipelines import assert_green, gitlab_job, run_steps
-from support.repository import commit_all, edit, render, write
+from support.repository import commit_all, edit, render, run, write
 from support.snapshots import pick
 
 pytestmark = pytest.mark.xdist_group("bigquery_pipelines")
@@ -26,15 +27,15 @@ sources:
       - name: doubled
         columns: [{name: id, data_type: int64, data_tests: [unique]}, {name: updated_at, data_type: timestamp}]
 """
-SNAPSHOT = "{{% snapshot {} %}}select distinct * from {{{{ {} }}}}{{% endsnapshot %}}"
+SNAPSHOT = "{{% snapshot {} %}}{{{{ config({}) }}}}select distinct * from {{{{ {} }}}}{{% endsnapshot %}}"
 FILES = {
     "models/staging/raw/sources.yml": SOURCES,
     "samples/raw/orders.csv": "id,updated_at\n1,2024-01-01\n2,2024-01-01\n3,2204-01-01\n",
     "samples/raw/doubled.csv": "id,updated_at\n1,2024-01-01\n1,2024-01-02\n",
     "models/tidy.sql": "select id, max(updated_at) as updated_at from {{ source('raw', 'doubled') }} group by id",
-    "snapshots/of_model.sql": SNAPSHOT.format("of_model", "ref('tidy')"),
-    "snapshots/refused.sql": SNAPSHOT.format("refused", "source('raw', 'doubled')"),
-    "snapshots/orders.sql": SNAPSHOT.format("orders", "source('raw', 'orders')"),
+    "snapshots/of_model.sql": SNAPSHOT.format("of_model", "tags=[]", "ref('tidy')"),
+    "snapshots/refused.sql": SNAPSHOT.format("refused", "unique_key='missing'", "source('raw', 'doubled')"),
+    "snapshots/orders.sql": SNAPSHOT.format("orders", "meta={'untimed_changes': 'warn'}", "source('raw', 'orders')"),
     "macros/rate.sql": "{% macro rate() %}{{ var('rate') if execute }}{% endmacro %}",
     "models/rated.sql": "select {{ rate() }} as rate",
     "models/parent.sql": "{{ config(materialized='table') }} select id from {{ source('raw', 'orders') }} where id = 1",
@@ -65,6 +66,7 @@ def shop(template, tmp_path_factory):
 
         project.job, project.scratch = job, scratch
         [project.production] = job("production")
+        [project.production_log] = scratch.glob("*/dbt.log")
         yield project
 
 
@@ -94,6 +96,22 @@ def test_production_sums_up_and_annotates_the_guards_warnings(shop):
     assert re.search(r"`orders` .* success .* 3 new versions, 0 closed", summary)
 
 
+def test_the_summary_takes_a_snapshots_bytes_from_the_guard_and_a_models_from_dbt(shop, tmp_path):
+    # The local warehouse bills nothing, so the figures are put into its log.
+    events = [json.loads(line) for line in shop.production_log.read_text(encoding="utf-8").splitlines()]
+    for event in events:
+        event["info"]["msg"] = event["info"]["msg"].replace("was billed 0 bytes", "was billed 700 bytes")
+        if event["info"]["name"] == "NodeFinished":
+            event["data"]["run_result"]["adapter_response"]["bytes_billed"] = 50
+    write(tmp_path / "dbt.log", "\n".join(map(json.dumps, events)))
+
+    summary = run(sys.executable, shop.root / "kit/ci/summary.py", tmp_path, cwd=tmp_path, env={}).stdout
+
+    billed = dict(re.findall(r"`(\w+)` \| \w+ \| \w+ \| (\d+) ", summary))
+    # Production builds `tidy` twice.
+    assert (billed["orders"], billed["parent"], billed["tidy"]) == ("700", "50", "100")
+
+
 def test_a_request_meets_productions_rows_leaves_them_alone_and_its_datasets_alone_are_dropped(shop):
     production = shop.rows("shop_snapshots.orders"), shop.rows("shop.appended")
     # The request moves dbt's bound, as an update of the template does.
@@ -109,6 +127,7 @@ def test_a_request_meets_productions_rows_leaves_them_alone_and_its_datasets_alo
     )
     edit(shop.root / "snapshots/orders.sql", "* from {{ source('raw', 'orders') }}", later)
     # Production has no table of this one.
+    edit(shop.root / "snapshots/refused.sql", "'missing'", "'id'")
     edit(shop.root / "snapshots/refused.sql", "{% end", " where updated_at < '2024-01-02'{% end")
     commit_all(shop.root)
     shop.query("create schema shop_ci_12")
@@ -160,6 +179,7 @@ def test_a_changed_macro_selects_every_snapshot_and_incremental_model(shop, tmp_
 
 
 def test_the_repair_job_runs_only_the_chosen_repair_and_its_inputs_stay_text(shop):
+    shop.query("delete from raw.orders where id = 2")
     arguments = """{snapshot: orders, where: "id = 2 and '$(touch ran) `touch ran`' != ''", apply: true}"""
     assert_green(shop.job("repair", {"repair": "snapshot_forget", "arguments": arguments}, REPAIR="drop_ci_datasets"))
 
@@ -172,10 +192,8 @@ def test_a_run_by_hand_rebuilds_only_what_it_selects_and_a_wrong_name_is_red(sho
     child = shop.rows("shop.child")
     history = shop.rows("shop_snapshots.of_model")
 
-    with shop.relay(lambda request: "snapshot_runs" in request.sql and 403):
-        said = assert_green(shop.job("production", {"select": "appended of_model", "full_refresh": "true"}))
+    assert_green(shop.job("production", {"select": "appended of_model", "full_refresh": "true"}))
 
-    assert "::warning file=dbt_project.yml,title=snapshot_guard::snapshot_runs: " in said
     assert shop.rows("shop_snapshots.of_model") == history
     assert (shop.rows("shop.appended"), shop.rows("shop.child")) == ([{"id": 1}], child)
     [wrong] = shop.job("production", {"select": "appendde $(touch${IFS}ran)"})
@@ -197,6 +215,6 @@ def test_a_run_by_hand_accepts_an_emptied_source_only_with_its_var(shop):
 def test_the_clean_up_refuses_a_dataset_that_is_not_the_requests(shop, dataset, number):
     before = datasets(shop)
     with mock.patch.dict(os.environ, STAND_IN=dataset, DBT_CI_ID=number):
-        run = shop.dbt("run-operation", "drop_ci_datasets", check=False)
-    assert not run.success and "dropped nothing" in run.result.results[0].message
+        done = shop.dbt("run-operation", "drop_ci_datasets", check=False)
+    assert not done.success and "dropped nothing" in done.result.results[0].message
     assert datasets(shop) == before

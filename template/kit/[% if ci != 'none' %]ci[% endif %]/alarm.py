@@ -82,7 +82,7 @@ def read_status(events: Iterable[Event]) -> tuple[list[str], list[str]]:
         if event["info"]["name"] == "CommandCompleted":
             has_passed = bool(event["data"].get("success"))
     if "error" in levels:
-        return ["- A snapshot is overdue, has failed, or has lost its table."], lines
+        return ["- A snapshot is overdue, has failed, or has lost history."], lines
     if not has_passed:
         return ["- The snapshots could not be checked. The log says why."], lines
     if "warn" in levels:
