@@ -61,7 +61,7 @@ def fail_each_write_in_turn(project, macro, arguments):
     denied = set()
 
     def deny_a_new_write(request):
-        sql = re.sub(r"(?s)/\*.*?\*/|__backup_[0-9_]+` clone.*| as\s+select.*", "", request.sql).strip()
+        sql = re.sub(r"(?s)/\*.*?\*/|__backup_\w+` clone.*| as\s+(select|with).*", "", request.sql).strip()
         # A repair goes on without its log, or a dataset for its backup.
         if (
             sql
@@ -139,7 +139,6 @@ def test_any_number_of_columns_change_within_bigquerys_five_operations_on_a_tabl
     [
         ({"retype": {"memo": "INT64"}}, "the cast would fail or lose a value. Keys: 1, 2."),
         ({"retype": {"code": "varchar"}}, "retype has the type varchar"),
-        ({"retype": {"id": "STRING"}}, "id partitions or clusters the table"),
         ({"rename": {"qtty": "amount"}}, "cannot rename qtty to amount"),
         ({"rename": {"qty": "code"}}, "some versions have different values in both. Keys: 1."),
         ({"rename": {"qty": "memo"}}, "Add retype: {qty: STRING}"),
@@ -168,14 +167,11 @@ def test_a_key_is_forgotten_in_the_table_and_its_backups_whichever_statement_fai
         "0 rows to add, 0 to change, 2 to remove. Keys: 1.",
         "stock__backup_",
         "time travel",
-        "will bring them back",
+        "the next run will bring it back",
     ]:
         assert words in report
-    for where in ["id = 1; drop table x", "true) or (true", ""]:
-        assert (
-            "Give it one SQL condition"
-            in shop.operation("snapshot_forget", False, snapshot="stock", where=where, apply=True).text
-        )
+    for where, words in [("id = 1; drop table x", "Syntax"), ("true) or (true", "Syntax"), ("", "one SQL condition")]:
+        assert words in shop.operation("snapshot_forget", False, snapshot="stock", where=where, apply=True).text
     story.snapshots.set_rows("stock", CARRIED[2:])
 
     for _ in fail_each_write_in_turn(shop, "snapshot_forget", arguments | {"apply": True}):

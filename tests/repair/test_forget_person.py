@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.histories import Version, store
 from support.snapshots import BACKUPS, LOG, Snapshots, day, pick, run_printed
 
 pytestmark = pytest.mark.xdist_group("forget_person")
@@ -73,7 +74,7 @@ def story(start_project):
             {"kind": "custmer"},
             "no snapshot has a person of that kind in its meta. Use one of: customer",
         ),
-        (config("ignore", "customer"), {"id": 1.5}, "Put it in quotes"),
+        (config("ignore", "customer"), {"id": 0o42}, "Put it in quotes"),
         (config("ignore", "customer", ["id"]), {}, "would null id, which identifies"),
         (config("ignore", "customer", ["adress"]), {}, "visits.sql names adress"),
         (config("ignore", "customer", ["address"]).replace("columns", "column"), {}, "Write it as"),
@@ -103,20 +104,23 @@ def test_the_person_is_nowhere_afterwards_and_the_totals_stand(story):
         "customers: 3 rows to change. It nulls name, email.",
         "3 rows to change. It nulls name, mail, email.",
         "visits: 1 rows to remove.",
-        "The source of orders still has this person's data in 1 rows",
-        "The source of visits will not bring this person back",
+        "The source of orders still has the data",
         "The id 'nobody' matches no customer",
         "until they are rebuilt: monthly, people.",
         "time travel",
     ]:
         assert words in report
+    assert "The source of visits" not in report
 
     with project.relay(
         lambda request: 403 if "update `local-project`.`shop_local_snapshots`.`orders` " in request.sql else None
     ):
         assert not project.operation("snapshot_forget_person", False, **arguments, apply=True).success
     with project.relay() as relay:
-        said = project.operation("snapshot_forget_person", **arguments, apply=True).text
+        undone = project.operation("snapshot_forget_person", False, **arguments, apply=True)
+    said = undone.text
+    assert not undone.success and "The source of orders still has the data" in said and "Done" not in said
+    snapshots.set_rows("orders", [order(1, ITO, 50, None, None), order(2, ABE, 60, "100-0001", "080-2222")])
     run_printed(project, said, "--full-refresh")
 
     assert [
@@ -142,15 +146,50 @@ def test_the_person_is_nowhere_afterwards_and_the_totals_stand(story):
     assert "ito@" not in str(snapshots.table("customers")) and "abe@" in str(snapshots.table("customers"))
 
 
-def test_a_number_is_not_taken_for_a_padded_id_and_a_retired_column_is_pointed_out(project):
-    snapshots = Snapshots(project)
-    snapshots.add("staff", [(1, "010", "a", day(1)), (2, "8", "b", day(1))], config("ignore", "customer"), VISITS)
+def test_it_refuses_or_fails_where_it_cannot_tell_and_each_fix_works(project):
+    snapshots, columns = Snapshots(project), {"id": "int64", "mail": "string", "addr": "struct<zip string>"}
+    columns |= {"fee": "int64", "updated_at": "timestamp"}
+    rows = [(key, f"{mail}@", {"zip": f"{mail}-zip"}, 5, day(1)) for key, mail in enumerate(["ito", "older", "abe"])]
+    snapshots.add("orders", rows, "", columns)
     snapshots.run()
+    project.write("models/older.sql", "{{ config(schema='snapshots') }} select 1")
+    store(project, "older", {"id": "int64", "mail": "string"}, [[Version({"id": 9, "mail": "ito@"}, day(1), day(2))]])
+    columns = {"id": "int64", "mail": "string", "addr": "struct<postcode string>", "customer": "int64"}
+    rows = [(0, "ito@", {"postcode": "ito-zip"}, 42), (1, "ito@", None, 42), (2, "abe@", None, 34)]
+    snapshots.add("orders", [(*row, day(2)) for row in rows], "", columns | {"updated_at": "timestamp"})
+    snapshots.run()
+    project.query("create table shop_local_snapshots.other_name clone shop_local_snapshots.orders")
+    snapshots.set_rows("orders", [(*rows[2], day(2))])
+    before = snapshots.table("orders")
 
-    run = project.dbt(
-        "run-operation", "snapshot_forget_person", "--args", "{kind: customer, id: 010, apply: true}", check=False
+    def erase(person, **arguments):
+        snapshots.define("orders", f"meta={{'person': { ({'kind': 'customer', 'id': 'customer'} | person) }}}")
+        return project.operation("snapshot_forget_person", False, kind="customer", id="42", apply=True, **arguments)
+
+    assert (
+        "values in addr.zip, fee, which the select no longer has" in erase({"columns": ["mail", "addr.postcode"]}).text
     )
+    person = {"columns": ["mail", "addr.postcode", "addr.zip"], "keep": ["fee"]}
+    assert "has 1 rows with no customer, which may be this person's. Keys: 1." in erase(person).text
+    with project.relay(lambda request: 403 if "other_name" in request.sql else None):
+        assert "Denied by the relay" in erase(person, without_id="erase").text
+    assert snapshots.table("orders") == before
 
-    assert "Put each id in quotes" in run.text and len(snapshots.table("staff")) == 2
-    snapshots.define("staff", config("ignore", "id", ["customer"]), "select * except (address) from {source}")
-    assert "still stores address" in project.operation("snapshot_forget_person", kind="customer", id="1").text
+    def store_again(request):
+        if "insert into" in request.sql:
+            project.query("update shop_local_snapshots.orders set mail = 'ito@' where id = 0 and customer = 42")
+
+    with project.relay(store_again):
+        run = erase(person, without_id="erase")
+
+    assert not run.success and "shop_local_snapshots.other_name has the data too" in run.text
+    assert "orders still has 1 rows to erase" in run.text and snapshots.table("other_name") == before
+    project.query("drop table shop_local_snapshots.other_name")
+    assert erase(person, without_id="erase").success
+    assert pick(project.rows("shop_local_snapshots.orders", "id, dbt_valid_from"), "mail", "fee") == [
+        *[(None, 5), (None, None)] * 2,
+        ("abe@", 5),
+        ("abe@", None),
+    ]
+    backfill = project.operation("snapshot_backfill", False, snapshot="orders", versions="older", apply=True)
+    assert "after_erasure: true" in backfill.text and "ito" not in str(snapshots.table("orders"))

@@ -1,9 +1,11 @@
 {#-
     snapshot_repair's rename and retype, checked and reported. It returns:
 
-    changes      what happens to each column: see _cdb_column_change
-    types, rows  the table as it will be afterwards
-    row_count    the most rows that one change touches
+    changes         what happens to each column: see _cdb_column_change
+    types, rows     the table as it will be afterwards
+    fields          for each of those columns, the stored one whose description and tags it has
+    row_count       the most rows that one change touches
+    touches_layout  whether it drops or renames a column that partitions or clusters the table
 -#}
 {% macro _cdb_column_changes(repair, rename, retype) %}
     {% do _cdb_check_column_arguments(repair, rename, retype) %}
@@ -27,14 +29,19 @@
     {% endfor %}
     {% set changes = changes | select | list %}
 
+    {% set gone = [] %}
     {% for change in changes %}
         {% for column in change.donors + [change.heir] %}
             {% do columns.pop(column.name | lower, none) %}
+            {% if column in change.donors or column.name != change.name %}
+                {% do gone.append(column.name) %}
+            {% endif %}
         {% endfor %}
-        {% do columns.update({change.name | lower: change}) %}
+        {% do columns.update({change.name | lower: dict(change, field=change.heir.field or change.donors[-1].field)}) %}
     {% endfor %}
-    {% set types, items = {}, [] %}
+    {% set types, fields, items = {}, {}, [] %}
     {% for column in columns.values() %}
+        {% do fields.update({column.name: column.field}) %}
         {% do types.update({column.name: column.type}) %}
         {% do items.append(column.value ~ ' as `' ~ column.name ~ '`') %}
     {% endfor %}
@@ -47,7 +54,9 @@
         'changes': changes,
         'types': types,
         'rows': '(select ' ~ items | join(', ') ~ ' from ' ~ repair.relation ~ ' as dbt_table)',
+        'fields': fields,
         'row_count': row_counts | max,
+        'touches_layout': gone | select('in', repair.table.cluster_columns + [repair.table.partition_column]) | list,
     }) }}
 {% endmacro %}
 
@@ -158,15 +167,11 @@
 
 
 {% macro _cdb_require_movable(repair, column, heir) %}
-    {% set layout = repair.table.cluster_columns + _cdb_as_list(repair.table.partition_column) %}
     {% set tags = _cdb_policy_tags([column.field]).values() | list %}
     {% set heirs_tags = _cdb_policy_tags(_cdb_as_list(heir.field)).values() | list %}
     {% set is_cast = column.type != heir.type %}
     {% set fault %}
-        {% if column.name | lower in layout | map('lower') %}
-            partitions or clusters the table, and BigQuery cannot alter such a column.
-            Keep its name and type in the select.
-        {% elif tags and tags != heirs_tags and heir.field %}
+        {% if tags and tags != heirs_tags and heir.field %}
             has a policy tag, which its values would lose. Give {{ heir.name }} the same tag first.
         {% elif tags and tags != heirs_tags %}
             has a policy tag, which its values would lose.

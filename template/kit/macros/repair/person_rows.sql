@@ -1,193 +1,195 @@
-{#- Finds a person's rows in one snapshot and its copies. `ids` has each id by its hash. -#}
+{#- Finds a person's versions in all the tables of an erasure, and gives the SQL that erases them. -#}
 
 {#-
-    One erasure for each copy and each entry of meta.person, with the snapshot itself last:
+    One entry of meta.person, as it applies to one table. Paths are the table's own.
 
-    relation, is_live  the table, and whether it is the snapshot itself
-    paths              the columns and fields to null. If there are none, the rows are removed.
-    statement          the SQL that does it, and row_count is how many rows it writes
-    matched_hashes     the ids that the table has
+    is_whole  whether the whole row is the person's
+    mark      SQL that names a version in every table
+    owner     SQL for the hash of the row's id, under whichever name it has there
+    erased    the paths to null, and `personal` is those of them that are no id
+    former    the paths that the select no longer has, and that are not known to be harmless
 -#}
-{% macro _cdb_erasures(repair, people, ids) %}
-    {% set tables = _cdb_erasable_copies(repair) %}
-    {% if repair.table %}
-        {% do _cdb_require_table(repair, repair, repair.node.name) %}
-        {% do tables.append(repair) %}
+{% macro _cdb_person_in(erasure, table, person) %}
+    {% set ids = _cdb_paths_called(table, _cdb_plain_paths(person.id)) %}
+    {% set fixed = _cdb_fixed_paths(erasure) %}
+    {% set erased = _cdb_paths_called(table, _cdb_plain_paths(person.get('columns')) + ['dbt_nested_hash']) %}
+    {% if 'columns' not in person %}
+        {% set fixed = fixed + _cdb_plain_paths(erasure.node.config.get('updated_at')) %}
+        {% set erased = table.texts | list %}
     {% endif %}
-    {% set erasures = [] %}
-    {% if tables %}
-        {#- If the snapshot is gone, its newest copy says what its columns are. #}
-        {% set newest = tables[-1] %}
-        {% for person in people %}
-            {% do _cdb_check_person(repair, newest, person) %}
-        {% endfor %}
-        {% for stored in tables %}
-            {% for person in people %}
-                {% do erasures.append(_cdb_erasure(repair, stored, newest, person, ids)) %}
-            {% endfor %}
-        {% endfor %}
-    {% endif %}
-    {{ return(erasures) }}
+    {% set erased = erased | reject('in', _cdb_paths_called(table, fixed)) | list %}
+    {% set selected = erasure.select.paths or erasure.newest.texts | list %}
+    {% set known = selected + fixed + _cdb_plain_paths(person.get('keep')) %}
+    {% set identity = [person.index, table.key.identity, table.version] | join(', ') %}
+    {% set texts = [] %}
+    {% for path in ids %}
+        {% do texts.append(table.texts[path]) %}
+    {% endfor %}
+    {{ return({
+        'is_whole': 'columns' not in person,
+        'owner': _cdb_hashed_id('coalesce(' ~ (texts or ['cast(null as string)']) | join(', ') ~ ')'),
+        'mark': 'to_hex(sha256(to_json_string(struct(' ~ identity ~ '))))',
+        'erased': erased,
+        'personal': erased | reject('in', ids) | list,
+        'former': table.texts | reject('in', _cdb_paths_called(table, known)) | list,
+    }) }}
 {% endmacro %}
 
 
-{% macro _cdb_person_paths(names) %}
+{% macro _cdb_plain_paths(names) %}
     {{ return(_cdb_as_list(names) | map('replace', '`', '') | map('lower') | list) }}
 {% endmacro %}
 
 
-{% macro _cdb_check_person(repair, stored, person) %}
-    {% set by_path = _cdb_fields_by_path(stored.table.fields) %}
-    {% set id_path, paths = _cdb_person_paths(person.id)[0], _cdb_person_paths(person.get('columns')) %}
-    {% set id = by_path.get(id_path) %}
-    {% set fault %}
-        {% for path in [id_path] + paths if path not in by_path %}
-            names {{ path }}, which {{ stored.relation }} does not have. Correct it, or run the snapshot first.
+{#- What identifies or dates a version. -#}
+{% macro _cdb_fixed_paths(erasure) %}
+    {% set settings = erasure.newest.settings %}
+    {{ return(_cdb_plain_paths(settings.key_columns) + settings.meta_names + ['dbt_is_deleted', 'dbt_recorded_at']) }}
+{% endmacro %}
+
+
+{#- Only salted hashes of the ids go into SQL, because BigQuery keeps the text of every job. -#}
+{% macro _cdb_hashed_id(text) %}
+    {{ return("to_hex(md5('" ~ invocation_id ~ "' || " ~ text ~ '))') }}
+{% endmacro %}
+
+
+{#- See _cdb_count_fates. The note has the former columns that may hold the person's values. -#}
+{% macro _cdb_judged_versions(erasure, people, hashes, without_id) %}
+with dbt_rows as (
+    {%- set union_all = joiner('union all') %}
+    {%- for table in erasure.tables %}
+        {%- set place = loop.index0 %}
+        {%- for person in people %}
+            {%- set part = _cdb_person_in(erasure, table, person) %}
+    {{ union_all() }}
+    select
+        {{ place }} as place, '{{ table.role }}' as role, {{ person.index }} as entry,
+        {{ part.mark }} as dbt_mark, {{ table.key.label }} as dbt_label,
+        -- A stray table says nothing about the others.
+        '{{ place if table.role == 'stray' }}:' || {{ table.key.identity }} as row_key,
+        {{ table.version }} as version,
+        {{ part.owner }} as own_id,
+        {{ part.is_whole }} as is_whole,
+        {{ part.is_whole or part.erased != part.personal }} as is_id_erased,
+        (
+            select md5(string_agg(dbt_text order by dbt_text))
+            from unnest(array<string>[
+                {%- for path in part.personal %}{{ table.texts[path] }}{{ ', ' if not loop.last }}{% endfor -%}
+            ]) as dbt_text
+        ) as content,
+        array<string>[
+            {%- for path in part.former %}
+            {{ _cdb_hashed_id(table.texts[path]) }}{{ ',' if not loop.last }}
+            {%- endfor %}
+        ] as former_ids,
+        array_to_string(array<string>[
+            {%- for path in part.former if path not in part.erased %}
+            if({{ table.texts[path] }} is null, null, {{ _cdb_string_literal(path) }}){{ ',' if not loop.last }}
+            {%- endfor %}
+        ], ', ') as former_paths
+    from {{ table.rows }} as dbt_table
+        {%- endfor %}
+    {%- endfor %}
+),
+
+-- A row with no id has the owner that the same version has in another table,
+dbt_twins as (
+    select *, coalesce(own_id, {{ _cdb_sole_owner('own_id', 'version') }}) as twin_id from dbt_rows
+),
+
+-- or else the owner of its key's versions that hold the same personal values.
+dbt_owned as (
+    select *, coalesce(twin_id, {{ _cdb_sole_owner('twin_id', 'content') }}) as known_id from dbt_twins
+),
+
+dbt_claimed as (
+    select
+        *,
+        coalesce(known_id in {{ hashes }}, dbt_mark in (select dbt_mark from dbt_pending)) as is_theirs,
+        exists(select 1 from unnest(former_ids) as former_id where former_id in {{ hashes }}) as may_have_id
+    from dbt_owned
+),
+
+dbt_doubted as (
+    select
+        *,
+        not is_theirs and known_id is null and (may_have_id or logical_or(is_theirs) over (partition by entry, row_key))
+            as is_doubtful
+    from dbt_claimed
+),
+
+dbt_decided as (
+    select *, is_theirs or (is_doubtful and {{ without_id == 'erase' }}) as is_doomed from dbt_doubted
+)
+
+select
+    place, role, entry, dbt_mark, dbt_label,
+    if(is_theirs, own_id, null) as owner,
+    if(is_theirs or is_doubtful, nullif(former_paths, ''), null) as note,
+    case
+        when is_doubtful and content is not null and {{ without_id is none }} then 'doubt'
+        -- If others have versions of the key, a removed one would look like a delete. So it is only emptied.
+        when is_whole and role != 'source' and logical_or(is_doomed) over dbt_by_key and not logical_or(
+            not is_doomed and role != 'source' and (own_id is not null or content is not null)
+        ) over dbt_by_key then 'remove'
+        when is_doomed and (content is not null or (is_id_erased and own_id is not null)) then 'change'
+    end as fate
+from dbt_decided
+window dbt_by_key as (partition by entry, row_key)
+{% endmacro %}
+
+
+{% macro _cdb_sole_owner(owner, column) %}
+    {% set window = ' over (partition by entry, row_key, ' ~ column ~ ')' %}
+    {% set lowest, highest = 'min(' ~ owner ~ ')' ~ window, 'max(' ~ owner ~ ')' ~ window %}
+    {{ return('if(' ~ column ~ ' is not null and ' ~ lowest ~ ' = ' ~ highest ~ ', ' ~ lowest ~ ', null)') }}
+{% endmacro %}
+
+
+{#- The statement for one of the erasure's counts. A row that has somebody else's id is never written. -#}
+{% macro _cdb_person_statement(erasure, count, person, hashes) %}
+    {% set table, part = count.table, _cdb_person_in(erasure, count.table, person) %}
+    {% if count.fate == 'remove' %}
+        delete from {{ table.relation }} as dbt_table
+    {% else %}
+        update {{ table.relation }} as dbt_table
+        set
+        {% for name, value in _cdb_nulled_columns(erasure, table, person).items() %}
+            `{{ name }}` = {{ value }}{{ ',' if not loop.last }}
         {% endfor %}
-        {% if id and (id.is_in_array or id.is_array or id.kind in ('STRUCT', 'JSON', 'GEOGRAPHY')) %}
-            has the id {{ id_path }}, which is not one plain value in each row. Select it as a column.
-        {% endif %}
-        {% for path in paths if path in by_path %}
-            {% if path in stored.settings.meta_names or _cdb_holds_key(by_path[path], stored.settings) %}
-                would null {{ path }}, which identifies or dates a version.
-                Take it out of columns, or leave columns out to erase whole rows.
-            {% elif by_path[path].schema_field.mode == 'REQUIRED' %}
-                would null {{ path }}, which is NOT NULL. Drop that constraint first.
-            {% endif %}
-        {% endfor %}
-    {% endset %}
-    {% if fault | trim %}
-        {% call _cdb_refuse_repair(repair) %}the person in {{ repair.node.original_file_path }} {{ fault }}{% endcall %}
+        {% if table.role == 'live' and table.has_recorded_at %}, dbt_recorded_at = current_timestamp(){% endif %}
     {% endif %}
+    where {{ _cdb_is_pending(erasure, part.mark, count.fate) }} and coalesce({{ part.owner }} in {{ hashes }}, true)
 {% endmacro %}
 
 
-{% macro _cdb_holds_key(field, settings) %}
-    {% for column in settings.key_columns %}
-        {% set path = _cdb_column_path(column) or '' %}
-        {% if path == field.path or _cdb_has_part_in(field, [path]) %}
-            {{ return(true) }}
+{#- The new value of each column that has something to erase, by the column's name. -#}
+{% macro _cdb_nulled_columns(erasure, table, person) %}
+    {% set erased = _cdb_person_in(erasure, table, person).erased %}
+    {% set kept, paths, nulled = table.texts | reject('in', erased) | list, [], {} %}
+    {#- A STRUCT or an ARRAY in which nothing is kept goes as a whole. #}
+    {% for path, field in table.by_path.items() if path not in kept and not _cdb_has_part_in(field, kept) %}
+        {% if field.schema_field.mode == 'REQUIRED' and not (field.parent and field.parent.path in paths) %}
+            {% call _cdb_refuse_repair(erasure) %}
+                it would null {{ path }}, which is NOT NULL in {{ table.relation }}. Drop that constraint first.
+            {% endcall %}
         {% endif %}
+        {% do paths.append(path) %}
     {% endfor %}
-    {{ return(false) }}
-{% endmacro %}
-
-
-{% macro _cdb_erasure(repair, stored, newest, person, ids) %}
-    {% set by_path = _cdb_fields_by_path(stored.table.fields) %}
-    {% set match = _cdb_person_match(stored, newest, person, ids) %}
-    {% set paths = _cdb_paths_to_null(stored, newest, person) %}
-    {% set nulled = _cdb_nulled_columns(by_path, paths) %}
-    {% set is_live = stored.relation == repair.relation %}
-    {% set needs_erasing = match.condition ~ ' and ' ~ _cdb_has_personal_data(person, by_path, nulled) %}
-
-    {% set sql %}
-        select
-            countif({{ needs_erasing }}) as row_count,
-            string_agg(distinct if({{ match.condition }}, {{ match.hash }}, null), ',') as hashes,
-            coalesce(logical_or({{ match.is_padded }}), false) as has_padded_ids
-        from {{ stored.relation }} as dbt_table
-    {% endset %}
-    {% set found = run_query(sql)[0] %}
-    {% if found.has_padded_ids and ids.values() | reject('string') | list %}
-        {% call _cdb_refuse_repair(repair) %}
-            some ids in {{ repair.node.name }} start with 0, and YAML reads 010 as the number 8. Put each id in quotes.
-        {% endcall %}
-    {% endif %}
-    {% if nulled and found.row_count %}
-        {% do _cdb_require_same_keys(repair, stored, nulled, needs_erasing) %}
-    {% endif %}
-
-    {% set statement %}
-        {% if 'columns' in person %}
-            update {{ stored.relation }} as dbt_table
-            set {% for name, value in nulled.items() %}`{{ name }}` = {{ value }}{{ ', ' if not loop.last }}{% endfor %}
-            {% if is_live and stored.has_recorded_at %}, dbt_recorded_at = current_timestamp(){% endif %}
-        {% else %}
-            delete from {{ stored.relation }} as dbt_table
-        {% endif %}
-        where {{ needs_erasing }}
-    {% endset %}
-    {{ return({
-        'relation': stored.relation,
-        'is_live': is_live,
-        'paths': paths,
-        'statement': statement,
-        'row_count': found.row_count | int,
-        'matched_hashes': (found.hashes or '').split(','),
-    }) }}
-{% endmacro %}
-
-
-{#- SQL on the rows of dbt_table: whether one is this person's, the `hash` of its id, and whether that is like 007. -#}
-{% macro _cdb_person_match(stored, newest, person, ids) %}
-    {% set id = _cdb_fields_by_path(stored.table.fields).get(_cdb_person_paths(person.id)[0]) %}
-    {% if not id %}
-        {#- A backup from before the id had this name: its rows are found by their keys. #}
-        {% set condition %}
-            {{ stored.key.identity }} in (
-                select {{ newest.key.identity }} from {{ newest.relation }} as dbt_table
-                where {{ _cdb_person_match(newest, newest, person, ids).condition }}
-            )
-        {% endset %}
-        {{ return({'condition': condition, 'hash': "''", 'is_padded': 'false'}) }}
-    {% endif %}
-    {% set text = _cdb_snapshot_key(['dbt_table.`' ~ id.path | replace('.', '`.`') ~ '`'], [id.kind]).texts[0] %}
-    {% set hash = "to_hex(md5('" ~ invocation_id ~ "' || " ~ text ~ '))' %}
-    {{ return({
-        'condition': hash ~ " in ('" ~ ids | join("', '") ~ "')",
-        'hash': hash,
-        'is_padded': 'regexp_contains(' ~ text ~ ", '^0[0-9]+$')",
-    }) }}
-{% endmacro %}
-
-
-{#- A column that only a backup has may be a personal one under an older name, so it is nulled too. -#}
-{% macro _cdb_paths_to_null(stored, newest, person) %}
-    {% if 'columns' not in person %}
-        {{ return([]) }}
-    {% endif %}
-    {% set listed, paths = _cdb_person_paths(person.columns), [] %}
-    {% set lasting = newest.by_name | list + stored.settings.meta | list + ['dbt_recorded_at'] %}
-    {% for path, field in _cdb_fields_by_path(stored.table.fields).items() %}
-        {% set is_retyped_draft = path | replace('dbt_retyped_', '', 1) in listed %}
-        {% if path in listed or is_retyped_draft or (not field.parent and path not in lasting) %}
-            {% do paths.append(path) %}
-        {% endif %}
-    {% endfor %}
-    {{ return(paths) }}
-{% endmacro %}
-
-
-{#- The new value of each column that holds one of these paths, by the column's name. -#}
-{% macro _cdb_nulled_columns(by_path, paths) %}
-    {% set nulled = {} %}
-    {% for field in by_path.values() if not field.parent and (field.path in paths or _cdb_has_part_in(field, paths)) %}
+    {% set columns = table.by_path.values() | rejectattr('parent') %}
+    {% for field in columns if field.path in paths or _cdb_has_part_in(field, paths) %}
         {% do nulled.update({field.name: _cdb_with_nulls('dbt_table.`' ~ field.name ~ '`', field, paths)}) %}
     {% endfor %}
+    {% do _cdb_require_same_keys(erasure, table, nulled) %}
     {{ return(nulled) }}
 {% endmacro %}
 
 
-{% macro _cdb_has_personal_data(person, by_path, nulled) %}
-    {% if 'columns' not in person %}
-        {{ return('true') }}
-    {% endif %}
-    {% set tests = ['false'] %}
-    {% for name, value in nulled.items() %}
-        {% do tests.append(_cdb_values_differ('dbt_table.`' ~ name ~ '`', value, by_path[name | lower].type)) %}
-    {% endfor %}
-    {{ return('(' ~ tests | join(' or ') ~ ')') }}
-{% endmacro %}
-
-
 {#- Only BigQuery can tell whether a unique_key that is an expression needs the nulled columns. -#}
-{% macro _cdb_require_same_keys(repair, stored, nulled, condition) %}
-    {% if not _cdb_expressions_among(stored.settings.key_columns, []) %}
-        {{ return('') }}
-    {% endif %}
+{% macro _cdb_require_same_keys(erasure, table, nulled) %}
     {% set sql %}
-        select countif(dbt_old_key != {{ stored.key.identity }})
+        select countif(dbt_old_key != {{ table.key.identity }})
         from (
             select
                 * replace (
@@ -195,15 +197,14 @@
                     {{ value }} as `{{ name }}`{{ ',' if not loop.last }}
                     {% endfor %}
                 ),
-                {{ stored.key.identity }} as dbt_old_key
-            from {{ stored.relation }} as dbt_table
-            where {{ condition }}
+                {{ table.key.identity }} as dbt_old_key
+            from {{ table.relation }} as dbt_table
         ) as dbt_nulled
     {% endset %}
-    {% if run_query(sql)[0][0] > 0 %}
-        {% call _cdb_refuse_repair(repair) %}
-            the person in {{ repair.node.original_file_path }} would null a column that the unique_key is made of.
-            Take it out of columns, or leave columns out to erase whole rows.
+    {% if _cdb_expressions_among(table.settings.key_columns, []) and run_query(sql)[0][0] > 0 %}
+        {% call _cdb_refuse_repair(erasure) %}
+            the person in {{ erasure.node.original_file_path }} would null a column that the unique_key is made of.
+            Fix: Give it `columns`, without that one. To erase whole keys, use snapshot_forget.
         {% endcall %}
     {% endif %}
 {% endmacro %}

@@ -88,13 +88,3 @@ from {{ rows or stored.relation }} as dbt_table
             values ({{ added.values() | join(', ') }})
     {% endcall %}
 {% endmacro %}
-
-
-{% macro _cdb_report_and_write(repair, outcome) %}
-    {% set counts = _cdb_report_outcome(repair, outcome) %}
-    {% set has_work = counts.key_count > 0 %}
-    {% if has_work and repair.is_applied %}
-        {% do _cdb_write_outcome(repair, outcome) %}
-    {% endif %}
-    {% do _cdb_finish_repair(repair, has_work, counts) %}
-{% endmacro %}

@@ -1,4 +1,4 @@
-{% macro snapshot_backfill(snapshot, versions, apply=false) %}
+{% macro snapshot_backfill(snapshot, versions, apply=false, after_erasure=false) %}
     {% set repair = _cdb_start_repair('snapshot_backfill', snapshot, apply) %}
     {% do _cdb_require_snapshot_columns(repair) %}
     {% set node = _cdb_find_node(repair, 'versions', versions, ['model', 'snapshot']) %}
@@ -21,7 +21,46 @@
             The snapshot lacks these, so they are left out: {{ left_out | join(', ') }}
         {% endcall %}
     {% endif %}
-    {% do _cdb_report_and_write(repair, _cdb_backfilled_rows(repair, older, lacking)) %}
+
+    {% set past = _cdb_first_run_and_last_erasure(repair) %}
+    {% set outcome = _cdb_backfilled_rows(repair, older, lacking, past.first_run_at) %}
+    {% set counts = _cdb_report_outcome(repair, outcome) %}
+    {% if not _cdb_flag(repair, 'after_erasure', after_erasure) and counts.key_count and past.erased_at %}
+        {% call _cdb_refuse_repair(repair) %}
+            rows were erased from {{ snapshot }}, last on {{ past.erased_at.strftime('%Y-%m-%d') }},
+            and {{ versions }} may bring them back. Nothing records whose they were.
+            Fix: Erase the same people from what {{ versions }} reads, and build it again.
+            Then add `after_erasure: true` to the arguments.
+        {% endcall %}
+    {% endif %}
+    {% if counts.key_count and repair.is_applied %}
+        {% do _cdb_write_outcome(repair, outcome) %}
+    {% endif %}
+    {% do _cdb_finish_repair(repair, counts.key_count, counts) %}
+{% endmacro %}
+
+
+{#- By the run log. A history begins again when its loss is accepted. -#}
+{% macro _cdb_first_run_and_last_erasure(repair) %}
+    {% set run_log = _cdb_find_log() %}
+    {% if not run_log.table or not _cdb_keeps_log() %}
+        {% call _cdb_say(repair) %}
+            There is no run log, so it cannot tell whether it brings back an erased person.
+        {% endcall %}
+        {{ return({}) }}
+    {% endif %}
+    {% set sql %}
+        select
+            min(if(action = 'snapshot' and stored_rows > 0 and run_at >= coalesce(accepted_at, run_at), run_at, null))
+                as first_run_at,
+            max(if(action in ('snapshot_forget', 'snapshot_forget_person'), run_at, null)) as erased_at
+        from (
+            select *, max(if(action = 'accept_lost_history', run_at, null)) over () as accepted_at
+            from {{ run_log.relation }}
+            where snapshot = {{ _cdb_string_literal(repair.node.name) }}
+        ) as dbt_log
+    {% endset %}
+    {{ return(run_query(sql)[0].dict()) }}
 {% endmacro %}
 
 
@@ -46,11 +85,11 @@
 {% endmacro %}
 
 
-{#- SQL on the rows of dbt_own, for when the snapshot first ran. -#}
-{% macro _cdb_first_run_time(repair) %}
+{#- SQL on the rows of dbt_own, for when the snapshot first ran. A table that was made anew is younger than that. -#}
+{% macro _cdb_first_run_time(repair, logged_at) %}
     {% set config, created = repair.node.config, snapshot_get_time() %}
     {% if repair.table.created_at %}
-        {% set created = "timestamp '" ~ repair.table.created_at ~ "'" %}
+        {% set created = "timestamp '" ~ [repair.table.created_at, logged_at] | select | min ~ "'" %}
     {% endif %}
     {% set is_absent_default = config.updated_at == 'updated_at' and 'updated_at' not in repair.by_name %}
     {% if config.strategy == 'check' and (not config.updated_at or is_absent_default) %}
@@ -60,7 +99,7 @@
 {% endmacro %}
 
 
-{% macro _cdb_backfilled_rows(repair, older, lacking) -%}
+{% macro _cdb_backfilled_rows(repair, older, lacking, first_run_at) -%}
     {%- set by_path = _cdb_fields_by_path(repair.table.fields) %}
     {%- set older_rows %}
         (select *{% for name in lacking %}, {{ _cdb_no_value(by_path[name]) }} as `{{ name }}`{% endfor %}
@@ -83,7 +122,7 @@ with dbt_own as (
 ),
 
 dbt_first_run as (
-    select {{ _cdb_first_run_time(repair) }} as began_at from dbt_own
+    select {{ _cdb_first_run_time(repair, first_run_at) }} as began_at from dbt_own
 ),
 
 -- An older version ends when the snapshot's own begins. One that the first run did not find was deleted by then.

@@ -1,39 +1,47 @@
-{#-
-    Every table is checked and counted before any is written. A snapshot's backups are written before the snapshot, so
-    the same call finishes an unfinished one.
--#}
-{% macro snapshot_forget_person(kind, id, apply=false) %}
+{#- Every table is checked and counted before any is written. person_rows.sql finds the rows. -#}
+{% macro snapshot_forget_person(kind, id, apply=false, without_id=none) %}
     {% set request = _cdb_new_request('snapshot_forget_person', apply) %}
     {% set ids = _cdb_ids_argument(request, id) %}
-    {% set holders = [] %}
-    {% for node in _cdb_snapshots_of_kind(request, kind) %}
-        {% set repair = _cdb_repair_of(request, node) %}
-        {% set people = _cdb_people_in(request, node) | selectattr('kind', 'equalto', kind) | list %}
-        {% do holders.append({'repair': repair, 'people': people, 'erasures': _cdb_erasures(repair, people, ids)}) %}
-    {% endfor %}
-
-    {% set erasures = holders | sum(attribute='erasures', start=[]) %}
-    {% set leftovers = [] %}
-    {% for holder in holders %}
-        {% do _cdb_report_erasures(holder, ids) %}
-        {% do leftovers.extend(_cdb_staging_leftovers(holder.repair)) %}
-    {% endfor %}
-    {% do _cdb_say_unmatched_ids(request, kind, ids, erasures) %}
-    {% do _cdb_say_what_remains(request, holders | map(attribute='repair.node') | list) %}
-
-    {% if request.is_applied %}
-        {% for leftover in leftovers %}
-            {% do adapter.drop_relation(leftover) %}
-        {% endfor %}
-        {% for holder in holders %}
-            {% do _cdb_erase(holder, kind) %}
-        {% endfor %}
+    {% if without_id not in (none, 'erase', 'keep') %}
+        {% call _cdb_refuse_repair(request) %}
+            without_id is {{ without_id | pprint }}. Give it erase or keep.
+        {% endcall %}
     {% endif %}
-    {% do _cdb_say_ending(request, leftovers or erasures | selectattr('row_count') | list) %}
+    {% set hashes, erasures = "('" ~ ids | join("', '") ~ "')", [] %}
+
+    {% for node in _cdb_snapshots_of_kind(request, kind) %}
+        {% set people = [] %}
+        {% for person in _cdb_people_in(request, node) if person.kind == kind %}
+            {% do people.append(dict(person, index=loop.index0)) %}
+        {% endfor %}
+        {% set erasure = _cdb_start_erasure(_cdb_repair_of(request, node), [people, ids.values() | list, without_id]) %}
+        {% for person in people if erasure.tables %}
+            {% do _cdb_check_person(erasure, person) %}
+        {% endfor %}
+        {% do _cdb_judge_rows(erasure, _cdb_judged_versions(erasure, people, hashes, without_id)) %}
+        {% do _cdb_refuse_to_guess(erasure, people) %}
+        {#- Removals come last, so that the run log counts the snapshot's rows straight after them. #}
+        {% for count in erasure.work | sort(attribute='place,fate') %}
+            {% do erasure.statements.append(_cdb_person_statement(erasure, count, people[count.entry | int], hashes)) %}
+        {% endfor %}
+        {% do _cdb_report_person(erasure, people) %}
+        {% do erasures.append(erasure) %}
+    {% endfor %}
+
+    {% set owners = erasures | sum(attribute='counts', start=[]) | join(',', attribute='owners') %}
+    {% for hash, value in ids.items() %}
+        {% if hash not in owners %}
+            {% call _cdb_say(request) %}
+                {{ 'Id number ' ~ loop.index if _cdb_hides_values() else 'The id ' ~ value | pprint }}
+                matches no {{ kind }} in any snapshot or backup. It is misspelt, or was erased before.
+            {% endcall %}
+        {% endif %}
+    {% endfor %}
+    {% do _cdb_finish_erasures(request, erasures, kind) %}
 {% endmacro %}
 
 
-{#- Only a salted hash of each id goes into SQL, because BigQuery keeps the text of every job. -#}
+{#- Each id by its hash: see _cdb_hashed_id. -#}
 {% macro _cdb_ids_argument(request, given) %}
     {% set values, by_hash = _cdb_as_list(given), {} %}
     {% if not 1 <= values | length <= 1000 %}
@@ -42,9 +50,9 @@
         {% endcall %}
     {% endif %}
     {% for value in values %}
-        {% if value is not string and value is not integer %}
+        {% if value is not string %}
             {% call _cdb_refuse_repair(request) %}
-                id number {{ loop.index }} is neither text nor a whole number. Put it in quotes.
+                id number {{ loop.index }} is not text. Put it in quotes, because YAML reads 0042 as the number 34.
             {% endcall %}
         {% endif %}
         {% do by_hash.update({local_md5(invocation_id ~ value): value}) %}
@@ -82,8 +90,8 @@
     {% for person in people %}
         {% set is_named = person is mapping and person.get('kind') is string and person.get('id') is string %}
         {% set columns = _cdb_as_list(is_named and person.get('columns', 'the whole row')) %}
-        {% if not is_named or not columns or columns | reject('string') | list
-            or person | reject('in', ('kind', 'id', 'columns')) | list %}
+        {% if not columns or not is_named or (columns + _cdb_as_list(person.get('keep'))) | reject('string') | list
+            or person | reject('in', ('kind', 'id', 'columns', 'keep')) | list %}
             {% call _cdb_refuse_repair(request) %}
                 {{ node.original_file_path }} sets person to {{ person }}. Write it as {{ _cdb_person_example() }}
             {% endcall %}
@@ -98,18 +106,64 @@
 {% endmacro %}
 
 
-{% macro _cdb_erase(holder, kind) %}
-    {% set erasures = holder.erasures | selectattr('row_count') | list %}
-    {% for erasure in erasures %}
-        {% do run_query(erasure.statement) %}
+{% macro _cdb_check_person(erasure, person) %}
+    {% set by_path, fixed = {}, _cdb_fixed_paths(erasure) %}
+    {% for table in erasure.tables %}
+        {% do by_path.update(table.by_path) %}
     {% endfor %}
-    {% if erasures %}
-        {% set live = erasures | selectattr('is_live') | list %}
-        {% set counts = {
-            'changed': live | selectattr('paths') | sum(attribute='row_count'),
-            'removed': live | rejectattr('paths') | sum(attribute='row_count'),
-        } %}
-        {% set in_backups = erasures | rejectattr('is_live') | sum(attribute='row_count') %}
-        {% do _cdb_record_repair(holder.repair, counts, kind ~ '; ' ~ in_backups ~ ' rows in backups') %}
+    {% set id_path, paths = _cdb_plain_paths(person.id)[0], _cdb_plain_paths(person.get('columns')) %}
+    {% set id = by_path.get(id_path) %}
+    {% set fault %}
+        {% for path in [id_path] + paths if path not in by_path %}
+            names {{ path }}, which the snapshot and its backups do not have. Correct it, or run the snapshot first.
+        {% endfor %}
+        {% if id and (id.is_in_array or id.is_array or id.kind in ('STRUCT', 'JSON', 'GEOGRAPHY')) %}
+            has the id {{ id_path }}, which is not one plain value in each row. Select it as a column.
+        {% endif %}
+        {% for path in paths if path in fixed or _cdb_has_part_in({'path': path}, fixed) %}
+            would null {{ path }}, which identifies or dates a version.
+            Take it out of columns, or leave columns out to erase whole rows.
+        {% endfor %}
+    {% endset %}
+    {% if fault | trim %}
+        {% call _cdb_refuse_repair(erasure) %}
+            the person in {{ erasure.node.original_file_path }} {{ fault }}
+        {% endcall %}
     {% endif %}
+{% endmacro %}
+
+
+{% macro _cdb_refuse_to_guess(erasure, people) %}
+    {% set counts = erasure.counts | rejectattr('role', 'equalto', 'stray') | list %}
+    {% for count in counts if count.note %}
+        {% call _cdb_refuse_repair(erasure) %}
+            {{ count.table.name }} may hold this person's values in {{ count.note }}, which the select no longer has.
+            {{ _cdb_listed_keys(count) }}
+            Fix: In {{ erasure.node.original_file_path }}, add each to the person's `columns` if it is personal,
+            and to the person's `keep` if it is not.
+            If the snapshot has a column under an older name, join the two with the rename of snapshot_repair instead.
+        {% endcall %}
+    {% endfor %}
+    {% for count in counts if count.fate == 'doubt' %}
+        {% call _cdb_refuse_repair(erasure) %}
+            {{ count.table.name }} has {{ count.row_count }} rows with no {{ people[count.entry | int].id }},
+            which may be this person's. {{ _cdb_listed_keys(count) }}
+            Fix: Look at them, and add `without_id: erase` or `without_id: keep` to the arguments.
+            If the id is there under an older name, use the rename of snapshot_repair instead.
+        {% endcall %}
+    {% endfor %}
+{% endmacro %}
+
+
+{% macro _cdb_report_person(erasure, people) %}
+    {% for count in erasure.work %}
+        {% call _cdb_say(erasure) %}
+            {{ count.table.name }}: {{ count.row_count }} rows to {{ count.fate }}.
+            {% if count.fate == 'change' %}
+                It nulls {{ _cdb_person_in(erasure, count.table, people[count.entry | int]).erased | join(', ') }}.
+            {% endif %}
+        {% endcall %}
+    {% else %}
+        {% call _cdb_say(erasure) %}{{ erasure.node.name }} and its backups have nothing to erase.{% endcall %}
+    {% endfor %}
 {% endmacro %}

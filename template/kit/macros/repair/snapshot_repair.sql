@@ -1,8 +1,23 @@
-{% macro snapshot_repair(snapshot, rename={}, retype={}, apply=false) %}
+{% macro snapshot_repair(snapshot, rename={}, retype={}, apply=false, relayout=false) %}
+    {% set request = _cdb_new_request('snapshot_repair', apply) %}
+    {% set node = _cdb_find_node(request, 'snapshot', snapshot, ['snapshot']) %}
+    {% set is_relayout = _cdb_flag(request, 'relayout', relayout) %}
+    {% set is_resumed = _cdb_finish_rebuild(_cdb_repair_of(request, node)) %}
+    {% if is_resumed and not _cdb_table(_cdb_relation_of(node)) %}
+        {{ return(_cdb_say_ending(request, true)) }}
+    {% endif %}
     {% set before = _cdb_start_repair('snapshot_repair', snapshot, apply) %}
     {% set columns = _cdb_column_changes(before, rename, retype) %}
     {% set repair = dict(before, **_cdb_stored_table(before.relation, before.node.config, columns.types)) %}
     {% do _cdb_require_snapshot_columns(repair) %}
+
+    {% set is_rebuilt = columns.touches_layout or (is_relayout and not _cdb_has_new_layout(before, columns)) %}
+    {% if is_rebuilt %}
+        {% do _cdb_plan_rebuild(repair, columns) %}
+    {% endif %}
+    {% if is_rebuilt and not columns.changes %}
+        {% do _cdb_say_bytes_saved(before) %}
+    {% endif %}
 
     {% set damage = run_query(_cdb_damage_sql(repair, columns.rows))[0] %}
     {% set counts, select = {'changed': columns.row_count}, none %}
@@ -20,15 +35,18 @@
         {% do _cdb_report_rows(repair, {}) %}
     {% endif %}
 
-    {% if columns.changes and repair.is_applied %}
+    {% if is_rebuilt and repair.is_applied %}
+        {% do _cdb_back_up_once(repair) %}
+        {% do _cdb_rebuild(repair, columns) %}
+    {% elif columns.changes and repair.is_applied %}
         {% do _cdb_back_up_once(repair) %}
         {% do _cdb_alter_columns(repair, columns.changes) %}
     {% endif %}
     {% if damage.row_count and repair.is_applied %}
         {% do _cdb_write_outcome(repair, _cdb_repaired_rows(repair, none, select), select.header) %}
     {% endif %}
-    {% set changed_columns = columns.changes | join(', ', attribute='name') %}
-    {% do _cdb_finish_repair(repair, damage.row_count or columns.changes, counts, changed_columns) %}
+    {% set findings = columns.changes | map(attribute='name') | list + (['relayout'] if is_rebuilt else []) %}
+    {% do _cdb_finish_repair(repair, damage.row_count or findings or is_resumed, counts, findings | join(', ')) %}
 {% endmacro %}
 
 

@@ -14,7 +14,12 @@
     {% call _cdb_say(repair) %}
         Looking for deletes recorded from {{ start }}{% if end %} until {{ end }}{% endif %}.
     {% endcall %}
-    {% do _cdb_report_and_write(repair, _cdb_rows_with_deletes_undone(repair, start, end)) %}
+    {% set outcome = _cdb_rows_with_deletes_undone(repair, start, end) %}
+    {% set counts = _cdb_report_outcome(repair, outcome) %}
+    {% if counts.key_count and repair.is_applied %}
+        {% do _cdb_write_outcome(repair, outcome) %}
+    {% endif %}
+    {% do _cdb_finish_repair(repair, counts.key_count, counts) %}
 {% endmacro %}
 
 

@@ -38,14 +38,18 @@
 
 {#-
     The snapshot's own select, as `rows`, with the `header` that goes before a statement that reads it.
-    None, with a message, if BigQuery cannot run it from here.
+    `paths` has its plain columns and fields. None, with a message, if BigQuery cannot run it from here.
 -#}
 {% macro _cdb_snapshot_select(repair, purpose) %}
-    {% set select = {'header': repair.node.config.get('sql_header') or ''} %}
+    {% set select = {'header': repair.node.config.get('sql_header') or '', 'column_names': []} %}
     {% call _cdb_attempt() %}
         {% set rows = '(\n' ~ _cdb_rendered_sql(repair.node) ~ '\n)' %}
-        {% set names = run_query(get_empty_subquery_sql(rows, select.header)).column_names %}
-        {% do select.update(rows=rows, column_names=names | map('lower') | list) %}
+        {% set columns = get_column_schema_from_query(rows, select.header) %}
+        {% set paths = columns | map(attribute='name') | map('lower') | list %}
+        {% for path in paths %}
+            {% do select.column_names.append(path.split('.')[0]) %}
+        {% endfor %}
+        {% do select.update(rows=rows, paths=paths) %}
     {% endcall %}
     {% if 'rows' in select %}
         {{ return(select) }}

@@ -1,11 +1,16 @@
 {#- How every repair starts: its arguments are checked, and its table is described. -#}
 
 {% macro _cdb_new_request(macro_name, apply) %}
-    {% set request = {'macro_name': macro_name, 'is_applied': apply | string | lower == 'true'} %}
-    {% if apply | string | lower not in ('true', 'false') %}
-        {% call _cdb_refuse_repair(request) %}apply is {{ apply | pprint }}. Give it true or false.{% endcall %}
+    {% set request = {'macro_name': macro_name} %}
+    {{ return(dict(request, is_applied=_cdb_flag(request, 'apply', apply))) }}
+{% endmacro %}
+
+
+{% macro _cdb_flag(request, name, value) %}
+    {% if value | string | lower not in ('true', 'false') %}
+        {% call _cdb_refuse_repair(request) %}{{ name }} is {{ value | pprint }}. Give it true or false.{% endcall %}
     {% endif %}
-    {{ return(request) }}
+    {{ return(value | string | lower == 'true') }}
 {% endmacro %}
 
 
