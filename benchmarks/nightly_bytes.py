@@ -17,6 +17,8 @@ from measure import new_project
 _KEYS, _SCALE, _ROW_BYTES = 100, 5_000_000, 400
 _SOURCE_BYTES = _KEYS * _SCALE * _ROW_BYTES
 _LEAST_BILLED = 10 * 2**20
+# In source sizes: the open versions, and those that ended in this month.
+_MOST_AS_OF = 2
 _NIGHT = datetime(2026, 1, 31, 18, tzinfo=UTC)
 _EVE = _NIGHT - timedelta(days=1)
 # With the key and updated_at, these make 400 bytes.
@@ -65,7 +67,7 @@ def report(scratch: Path) -> bool:
         if kind is _STOCK:
             continue
         ours, stock = _sizes(night, name), _sizes(night, name.replace(kind.name, _STOCK.name))
-        is_met = ours <= age.most_sizes and ours / stock <= age.most_ratio
+        is_met = ours <= age.most_sizes and ours / stock <= age.most_ratio and _sizes(as_of, name) <= _MOST_AS_OF
         cells = [age.name, kind.name, f"{ours:.2f}", f"{age.most_sizes:g}", f"{stock:.2f}", f"{ours / stock:.2f}"]
         cells += [f"{age.most_ratio:g}", f"{_sizes(tests, name):.2f}", f"{_sizes(as_of, name):.2f}"]
         click.echo(f"| {' | '.join(cells)}{'' if is_met else ' MISSED'} |")

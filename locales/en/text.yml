@@ -54,7 +54,7 @@ macros:
   from_local_datetime: Turns a local DATETIME or DATE into a TIMESTAMP.
   expression: The SQL for the time to convert.
   snapshot_as_of: Selects the rows of a snapshot as they were at one moment.
-  at: The SQL for a TIMESTAMP.
+  at: A local time such as '2026-03-31 10:00', a date for the end of that day, or the SQL for a TIMESTAMP.
   snapshot_join: A left join to the version that held at a given time.
   alias: The name that the joined version gets in your query.
   "on": How the key is matched. A mapping from columns to the key's columns, or for snapshot_join also a SQL condition.

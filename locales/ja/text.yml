@@ -53,7 +53,7 @@ macros:
   from_local_datetime: 現地時刻の DATETIME または DATE を TIMESTAMP に変換します。
   expression: 変換する日時の SQL 式。
   snapshot_as_of: ある時点でのスナップショットの行を返します。
-  at: TIMESTAMP を返す SQL 式。
+  at: 現地時刻（例：'2026-03-31 10:00'）、日付（その日の終わりを表します）、または TIMESTAMP を返す SQL 式。
   snapshot_join: 指定した時点で有効だったバージョンへの left join 句。
   alias: 結合したバージョンに付ける別名。
   "on": キーの対応付け。列からキー列へのマッピングで指定します。snapshot_join では SQL の条件も使えます。

@@ -27,7 +27,7 @@ CALLS = {
 }
 AT_PARSE_TIME = {
     "snapshot_as_of(ref('people'), 'now')": "without ref()",
-    "snapshot_as_of('people', '2024-01-01')": "at is '2024-01-01'. Give it SQL",
+    "snapshot_as_of('people', '2024-02-30')": "at is '2024-02-30'. Give it one of these",
     "snapshot_join('people', 'a b', 'x = y', 't')": "alias is 'a b'",
     "snapshot_join('people', 'v', 'id', 't')": "has no equality",
     "snapshot_join('people', 'v', 'x = y', 't', extend_first='no')": "extend_first is 'no'",
@@ -39,6 +39,8 @@ AT_PARSE_TIME = {
     "snapshot_timeline('people', 'empty', {'id': 'id'})": "other_prefix is",
     "versions_from_log(none, 'at')": "relation is None",
     "snapshot_latest('people', changed_since='2024-01-01')": "changed_since is '2024-01-01'. Give it SQL",
+    "snapshot_latest('people', changed_since=\"'2024-01-01 10:00'\")": "Give it SQL for a TIMESTAMP",
+    "snapshot_join('people', 'v', 'x = y', \"'2024-01-01 10:00'\")": "Give it one of these",
     "snapshot_dimension('people', columns=['a.b'])": "the names of whole columns",
     "snapshot_dimension('people', version_key='a b')": "version_key is 'a b'",
     "snapshot_dimension('people', joins=['empty'])": "joins is ['empty']",
@@ -67,6 +69,13 @@ AT_RUN_TIME = {
     JOINING("'empty', 'on': {'id': 'id'}"): "adds a second column name. Give that join another prefix",
     JOINING("'by_expression', 'on': {'id': 'id'}"): "is an expression, so a join to it could multiply rows",
 }
+WITHOUT_A_ZONE = ["'2024-01-01 10:00:00'", '("2024-01-01")', "DATE '2024-01-01'", "current_date('Asia/Tokyo')"]
+WITHOUT_A_ZONE += [
+    "datetime(2024, 1, 1, 0, 0, 0)",
+    "cast('2024-01-01' as date)",
+    "2024-01-01 24:00",
+    "２０２４年１月１日",
+]
 UNIT_TESTS = """
 unit_tests:
   - name: two_snapshots
@@ -139,6 +148,10 @@ def shop(start_project):
     project.write("models/ends.sql", f"select {{{{ from_local_datetime('d') }}}} as t from {ends}")
     for number, call in enumerate(AT_RUN_TIME):
         project.write(f"models/wrong_{number}.sql", f"{{{{ {call} }}}}")
+    for number, at in enumerate(WITHOUT_A_ZONE):
+        # Only while it runs, since one error while parsing would hide the others.
+        call = f"snapshot_as_of('people', {at!r} if execute else 'now')"
+        project.write(f"models/zoneless_{number}.sql", f"{{{{ {call} }}}}")
     project.errors = project.dbt("run", check=False).errors
     return project
 
@@ -168,9 +181,14 @@ def test_they_can_be_unit_tested(shop):
 
 
 def test_an_argument_that_does_not_fit_the_snapshot_is_refused_by_name(shop):
-    assert len(shop.errors) == len(AT_RUN_TIME)
+    assert len(shop.errors) == len(AT_RUN_TIME) + len(WITHOUT_A_ZONE)
     for number, words in enumerate(AT_RUN_TIME.values()):
         assert words in shop.errors[f"wrong_{number}"]
+
+
+def test_a_time_that_bigquery_would_read_as_utc_or_reject_is_refused_with_the_right_forms(shop):
+    for number, at in enumerate(WITHOUT_A_ZONE):
+        assert "'2026-03-31 10:00' for that time in Asia/Tokyo" in shop.errors[f"zoneless_{number}"], at
 
 
 @pytest.mark.parametrize("call", AT_PARSE_TIME)

@@ -20,6 +20,20 @@ STORED = (
 SNAPSHOTS = {"plain": f"{RECORDED}, {STORED}", "unusual": f"{RECORDED}, {UNUSUAL}"}
 MARTS = {f"{snapshot}_{view}": (snapshot, view) for snapshot in SNAPSHOTS for view in ("history", "latest")}
 NIGHTS, QUIET_NIGHT, SKIPPED_NIGHTS = range(1, 8), 3, (5, 6)
+WHOLE_KEY = f"unique_key={['shop', f'`{KEY}`']}"
+# name: (the macro, the model's config, its columns, words of the error if it is refused)
+SETTINGS = {
+    "half_key": ("latest", f"unique_key='`{KEY}`'", "*", f"Set unique_key={['shop', KEY]}"),
+    "other_key": ("latest", f"unique_key={['shop', VALUE]}", "*", "is not what identifies a row"),
+    "long_key": ("latest", f"unique_key={['shop', KEY, 'deleted_at']}", "*", "is not what identifies a row"),
+    "no_version": ("history", WHOLE_KEY, "*", f"Set unique_key={['shop', KEY, 'version_number']}"),
+    "appended": ("latest", "", "*", "with no unique_key"),
+    "overwritten": ("latest", f"{WHOLE_KEY}, incremental_strategy='insert_overwrite'", "*", "would lose rows"),
+    "narrowed": ("latest", f"{WHOLE_KEY}, incremental_predicates=['false']", "*", "Remove incremental_predicates"),
+    "timeless": ("latest", WHOLE_KEY, "* except (dbt_recorded_at)", "--full-refresh --select timeless"),
+    "renamed": ("history", "unique_key=['Shop', 'item', 'valid_from']", f"*, `{KEY}` as item", None),
+    "vouched_for": ("latest", "unique_key='one', meta={'unchecked_merge': true}", f"*, shop || `{KEY}` as one", None),
+}
 UNIT_TESTS = f"""
 unit_tests:
   - name: first_build
@@ -103,24 +117,29 @@ def test_the_nights_had_deletes_and_restores(story):
     assert deleted & current and deleted - current
 
 
-def test_a_time_selects_keys_and_a_mart_that_cannot_follow_is_warned(story):
-    project, latest = story.project, "({{ snapshot_latest('plain', changed_since=this) }})"
+def test_a_time_selects_keys(story):
     since = f"snapshot_history('plain', changed_since=\"timestamp '{day(6)}'\")"
-    project.write("models/more/since.sql", f"{{{{ {since} }}}}")
-    project.write("models/more/appended.sql", f"{{{{ config(materialized='incremental') }}}} select * from {latest}")
-    project.write(
-        "models/more/timeless.sql",
-        f"{{{{ config(materialized='incremental', unique_key='shop') }}}} select distinct shop from {latest}",
-    )
-    project.dbt("run", "--select", "path:models/more")
-    warnings = sorted(project.dbt("run", "--select", "path:models/more").warnings)
+    story.project.write("models/since.sql", f"{{{{ {since} }}}}")
+    story.project.dbt("run", "--select", "since")
 
     rows = story.nights[7].rows["plain_history"]
     keys = set(pick([row for row in rows if row["dbt_recorded_at"] == day(7)], "shop", KEY))
-    assert sorted(project.rows("shop_local.since"), key=repr) == [r for r in rows if (r["shop"], r[KEY]) in keys] != []
-    assert len(warnings) == 2
-    assert "in appended" in warnings[0] and "set the model's unique_key" in warnings[0]
-    assert "in timeless" in warnings[1] and "--full-refresh --select timeless" in warnings[1]
+    expected = [row for row in rows if (row["shop"], row[KEY]) in keys]
+    assert sorted(story.project.rows("shop_local.since"), key=repr) == expected != []
+
+
+def test_a_mart_that_would_lose_or_repeat_rows_is_refused(story):
+    for name, (view, config, columns, _) in SETTINGS.items():
+        select = f"select {columns} from ({{{{ snapshot_{view}('plain', changed_since=this) }}}})"
+        story.project.write(
+            f"models/more/{name}.sql", f"{{{{ config(materialized='incremental', {config}) }}}} {select}"
+        )
+    first, second = (story.project.dbt("run", "--select", "path:models/more", check=False).errors for _ in range(2))
+
+    refused = {name: words for name, (*_, words) in SETTINGS.items() if words}
+    assert set(second) == set(refused) == {*first, "timeless"}
+    assert [name for name, words in refused.items() if words not in second[name]] == []
+    assert set(story.project.tables("shop_local")).isdisjoint(first)
 
 
 def test_it_can_be_unit_tested(story):

@@ -83,6 +83,8 @@ def expected_versions(histories, name):
     def compared(row):
         return row and row | ({"about": row["about"]["age"]} if "about" in row else {})
 
+    joined_on = [] if name == "alone" else [PLAN, f"plan_{TIER}"]
+
     expected = []
     for versions in histories["customers"]:
         held = None
@@ -92,13 +94,13 @@ def expected_versions(histories, name):
                 plan = joined_row(histories, "plans", row[PLAN], time, is_extended)
                 tier = joined_row(histories, "tiers", plan.get(TIER), time)
                 row = row | {f"plan_{n}": v for n, v in plan.items()} | {f"tier_{n}": v for n, v in tier.items()}
-                row = {column: row.get(column) for column in ["店", KEY, *columns]}
+                row = {column: row.get(column) for column in ["店", KEY, *columns, *joined_on]}
             if compared(row) != compared(held):
                 if held:
                     expected[-1] = replace(expected[-1], end=time)
                 expected += [Version(row, time, None)] if row else []
                 held = row
-    return expected
+    return [replace(v, row={column: v.row[column] for column in ["店", KEY, *columns]}) for v in expected]
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +134,7 @@ def story(start_project):
 
 @pytest.mark.parametrize("engine", ["evaluator", "emulator"])
 @pytest.mark.parametrize("name", DIMENSIONS)
-def test_it_has_a_version_for_each_stretch_in_which_no_chosen_column_changed(story, name, engine):
+def test_it_has_a_version_for_each_stretch_in_which_no_chosen_or_joining_column_changed(story, name, engine):
     with story.project.engine(engine):
         rows = story.project.rows(f"shop_local.{name}", f"`店`, `{KEY}`, dbt_valid_from")
     expected = expected_versions(story.histories, name)

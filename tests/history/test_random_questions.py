@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from project_tools.data_types import parse_type
-from support.histories import KEYWORDS, UNUSUAL, random_versions, store
+from support.histories import FAR, KEYWORDS, UNUSUAL, random_versions, store
 from support.snapshots import Snapshots, as_cell
 
 pytestmark = pytest.mark.xdist_group("questions")
@@ -30,6 +30,22 @@ def moments(zone):
     midnights = [datetime.combine(date(2024, 2, 20) + timedelta(n), time(), zone) for n in (0, 6, 10, 13, 19, 20, 45)]
     edges = [moment.astimezone(UTC) + shift for moment in midnights for shift in (-TICK, timedelta(0))]
     return sorted({*edges, datetime(2024, 3, 10, 6, 59, tzinfo=UTC), datetime(2024, 3, 10, 7, tzinfo=UTC)})
+
+
+def ways_to_say(times, zone):
+    """Each form of `at`, with the moment that it means. times[5] is a midnight, and times[4] is just before it."""
+    eve, midnight = (times[n].astimezone(zone).replace(tzinfo=None) for n in (4, 5))
+    return {
+        f"timestamp '{times[4]}'": times[4],
+        f"timestamp '{times[10]}'": times[10],
+        f"'{times[5]}'": times[5],
+        f"{times[5]:%Y-%m-%dT%H:%MZ}": times[5],
+        str(eve): times[4],
+        str(eve.date()): times[4],
+        f"{midnight.year}/{midnight.month}/{midnight.day} 0:00": times[5],
+        "2024-03-10": datetime(2024, 3, 11, tzinfo=zone).astimezone(UTC) - TICK,
+        "9999-12-31": FAR,
+    }
 
 
 def make_world(project, snapshots, name):
@@ -64,8 +80,8 @@ def make_world(project, snapshots, name):
     models = {
         "sales": f"{{{{ config(materialized='ephemeral') }}}} select * from raw.{name}",
         "as_of": " union all ".join(
-            f"select {n} as moment, * from ({{{{ snapshot_as_of({given}, at=\"timestamp '{times[n]}'\") }}}})"
-            for n in (4, 5, 10)
+            f"select {n} as moment, * from ({{{{ snapshot_as_of({given}, at={at!r}) }}}})"
+            for n, at in enumerate(ways_to_say(times, zone))
         ),
         "joined": joined.format("on={'s.shop': '店', 's.item': 'id'}"),
         "extended": joined.format("on='v.`店` = s.shop and v.id = s.item', extend_first=true"),
@@ -122,7 +138,8 @@ def at(versions, moment):
 
 
 def test_as_of(world):
-    held = [(n, at(versions, world.times[n])) for n in (4, 5, 10) for versions in world.items]
+    meant = ways_to_say(world.times, world.zone).values()
+    held = [(n, at(versions, moment)) for n, moment in enumerate(meant) for versions in world.items]
     assert_rows(world, "as_of", [{"moment": n} | shown(world, version.row) for n, version in held if version])
 
 

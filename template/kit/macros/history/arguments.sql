@@ -7,9 +7,7 @@
 
 {% macro _cdb_time_zone(macro_name, time_zone) %}
     {% set zone = time_zone or var('local_time_zone') %}
-    {#- dbt 2.0 has no list of zones. There, BigQuery refuses a wrong one. #}
-    {% set known_zones = modules.pytz.all_timezones_set or [zone] %}
-    {% if zone is not string or zone not in known_zones %}
+    {% if zone is not string or not _cdb_is_time_zone(zone) %}
         {% set message %}
             {{ macro_name }}: "{{ zone }}" is not a time zone.
             Give time_zone, or the var local_time_zone, a tz database name, such as Asia/Tokyo for JST.
@@ -22,10 +20,6 @@
 
 {#- An argument that is SQL, ready to stand beside an operator. -#}
 {% macro _cdb_sql_argument(macro_name, name, value, example) %}
-    {#- A time with its zone, such as run_started_at. #}
-    {% if value is defined and value is not string and modules.re.search('[-+][0-9]{2}:[0-9]{2}$', value | string) %}
-        {{ return("timestamp '" ~ value ~ "'") }}
-    {% endif %}
     {#- As SQL, 2025-04-01 would be a subtraction. #}
     {% if value is not string or not value.strip() or modules.re.match('\\s*[0-9]{4}[-/][0-9]', value) %}
         {% do _cdb_refuse_argument(macro_name, name, value, 'Give it SQL in quotes, such as ' ~ example ~ '.') %}

@@ -1,6 +1,5 @@
-{#- In place of the snapshot's table: all the rows of each key that has a row written after changed_since. -#}
-{% macro _cdb_rows_of_changed_keys(history, changed_since) -%}
-    {%- set since = _cdb_changed_since_time(history.macro_name, changed_since) %}
+{#- In place of the snapshot's table: all the rows of each key that has a row written after `since`. -#}
+{% macro _cdb_rows_of_changed_keys(history, since) -%}
     {%- do _cdb_require_recorded_at(history) %}
     {%- if not since %}
         {{- return(history.relation) }}
@@ -27,28 +26,25 @@
 
 
 {#- SQL for a TIMESTAMP, or none if every key is wanted. -#}
-{% macro _cdb_changed_since_time(macro_name, changed_since) %}
+{% macro _cdb_changed_since_time(history, changed_since, columns, prefix) %}
     {% if changed_since is none %}
         {{ return(none) }}
     {% elif changed_since | string not in (this | string, 'this') %}
-        {% set example = '"timestamp \'2025-04-01 09:00:00+09\'", or give it this' %}
-        {{ return(_cdb_sql_argument(macro_name, 'changed_since', changed_since, example)) }}
+        {% set advice %}
+            Give it SQL for a TIMESTAMP, such as "timestamp '2025-04-01 09:00:00+09'", or give it this.
+        {% endset %}
+        {{ return(_cdb_timestamp_argument(history.macro_name, 'changed_since', changed_since, advice)) }}
     {% endif %}
 
     {% set newest = _cdb_from_own_rows('max', 'dbt_recorded_at') %}
     {% if execute and not _cdb_is_unit_test() and config.get('materialized') == 'incremental' %}
-        {% if not config.get('unique_key') or config.get('incremental_strategy') not in (none, 'merge') %}
+        {% do _cdb_require_sound_merge(history, columns, prefix) %}
+        {% if _cdb_has_own_rows() and not newest and flags.WHICH in ('run', 'build', 'retry') %}
             {% set message %}
-                changed_since=this gives a changed key's rows again, and no other key's. Only a merge can follow that.
-                Fix: Use the merge strategy, and set the model's unique_key.
-            {% endset %}
-            {% do exceptions.warn(_cdb_about_call(macro_name, message)) %}
-        {% elif _cdb_has_own_rows() and not newest %}
-            {% set message %}
-                the model's table has no column dbt_recorded_at, so this run reads every key.
+                the model's table has no column dbt_recorded_at, so it is not known what has changed.
                 Fix: Select that column, and run: {{ _cdb_dbt_command('run --full-refresh --select ' ~ model.name) }}
             {% endset %}
-            {% do exceptions.warn(_cdb_about_call(macro_name, message)) %}
+            {% do _cdb_refuse_call(history.macro_name, message) %}
         {% endif %}
     {% endif %}
     {{ return(newest) }}

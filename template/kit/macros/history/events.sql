@@ -6,7 +6,7 @@
 {#- The names of the working columns, kept apart from those in `taken`. -#}
 {% macro _cdb_event_names(taken) %}
     {% set names = {} %}
-    {% for name in ('at', 'state', 'next', 'copied', 'is_end') %}
+    {% for name in ('at', 'state', 'next', 'copied', 'is_end', 'kept') %}
         {% do names.update({name: _cdb_unused_name('dbt_log_' ~ name, taken)}) %}
     {% endfor %}
     {{ return(names) }}

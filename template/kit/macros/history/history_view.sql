@@ -21,9 +21,10 @@
     {#- The default is false, and not none, because `this` is none in a unit test. #}
     {%- set more = {} %}
     {%- if changed_since is not false %}
-        {%- set history = dict(history, relation=_cdb_rows_of_changed_keys(history, changed_since)) %}
         {%- do more.update(dbt_recorded_at='dbt_snapshot.dbt_recorded_at') %}
         {%- do columns.update(dbt_recorded_at='dbt_versions.dbt_recorded_at') %}
+        {%- set since = _cdb_changed_since_time(history, changed_since, columns, prefix) %}
+        {%- set history = dict(history, relation=_cdb_rows_of_changed_keys(history, since)) %}
     {%- endif -%}
 with dbt_versions as (
     {{ _cdb_snapshot_versions(history, also, more) | indent }}

@@ -10,7 +10,15 @@
         {%- do compared.extend(_cdb_compared_items(part.history, part.chosen, part.untracked, part.prefix)) %}
     {%- endfor %}
     {%- set own = _cdb_dimension_itself(first, shown, version_key) %}
-    {%- set names = _cdb_event_names(shown | map('lower') | list) -%}
+    {%- set names = _cdb_event_names(shown | map('lower') | list) %}
+    {#- A join's `on` counts too, chosen or not. Two joined rows that differ today may be equal after a late load. #}
+    {%- for value, _ in parts[1:] | sum(attribute='pairs', start=[]) %}
+        {%- set name = _cdb_unused_name('dbt_on_' ~ loop.index, shown | map('lower') | list) %}
+        {%- do compared.append('dbt_row.' ~ value ~ ' as ' ~ name) %}
+    {%- endfor %}
+    {%- if parts | length > 1 %}
+        {%- do _cdb_warn_of_unkept_versions() %}
+    {%- endif -%}
 with dbt_stretches_0 as (
     {{ _cdb_lasting_versions(first) | indent }}
 ),
@@ -32,13 +40,20 @@ dbt_stretches_{{ loop.index }} as (
         on {{ overlap.conditions | join('\n        and ') }}
 ),
     {%- endfor %}
+    {%- set stretches = 'dbt_stretches_' ~ (parts | length - 1) %}
+    {%- if _cdb_keeps_versions(own, version_key) %}
+
+{{ _cdb_kept_stretches(first, own, version_key, stretches, names.kept) }},
+        {%- set stretches = 'dbt_kept' %}
+        {%- do compared.append('dbt_row.' ~ names.kept) %}
+    {%- endif %}
 
 dbt_neighbours as (
     select
         *,
         lead({{ valid_from }}) over (partition by {{ first.key.partition }} order by {{ valid_from }})
             as {{ next_from }}
-    from dbt_stretches_{{ parts | length - 1 }}
+    from {{ stretches }}
 ),
 
 -- The start of each stretch, and its end if the key was deleted then.

@@ -2,7 +2,7 @@
     {%- set history = _cdb_history_of('snapshot_join', snapshot, time_zone) %}
     {%- set names = history.names %}
     {%- set alias = _cdb_alias_argument(alias) %}
-    {%- set at = _cdb_sql_argument('snapshot_join', 'at', at, "'orders.ordered_at'") %}
+    {%- set at = _cdb_moment_argument(history, 'at', at) %}
     {%- do _cdb_flag_argument('snapshot_join', 'extend_first', extend_first) %}
 
     {%- set columns, conditions = _cdb_shown_columns(history, 'dbt_versions'), [] %}
