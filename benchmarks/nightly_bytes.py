@@ -145,7 +145,7 @@ def _add_closed_versions(project: Any, name: str, nights: int) -> None:
     project.query(f"""
         insert into {table}
         select stored.* replace (
-            to_hex(md5(format('%d %t', id, closed_at))) as dbt_scd_id, closed_at as {end},
+            to_hex(md5(cast(unix_micros(closed_at) + id as string))) as dbt_scd_id, closed_at as {end},
             {start} as updated_at, {start} as dbt_updated_at, {start} as dbt_valid_from
         )
         from (select * from {table} where id <= 2) as stored
