@@ -173,15 +173,24 @@ def test_an_unchanged_sample_is_not_read_again_until_its_types_change(shop):
     assert load(shop, CLEAN, COLUMNS | {"code": "int64"})[0]["code"] == 7
 
 
+def test_the_ingestion_time_is_a_day_and_may_be_declared_for_a_table_with_no_rows(shop):
+    assert load(shop, "", {"id": "int64", "_partitiontime": None}, name="raw/other.csv") == []
+    assert shop.query("select _partitiondate from raw.orders") == []
+    assert load(shop, "id,_PARTITIONDATE\n1,2024/1/5\n", {"id": "int64"}) == [{"id": 1}]
+    assert shop.query("select string(_partitiontime) as t from raw.orders") == [{"t": "2024-01-05 00:00:00+00"}]
+    with pytest.raises(ToolError, match="start of its partition"):
+        load(shop, "id,_PARTITIONTIME\n1,2024-01-05 09:00\n", {"id": "int64"})
+
+
 def test_whatever_is_assumed_is_said(shop):
     shop.said = ""
     assert load(shop, "id\n1\n", name="RAW/Orders.TSV") == [dict.fromkeys(COLUMNS) | {"id": 1}]
-    assert load(shop, "id,more\n1,2\n", {"id": "array"}) == [{"id": "1", "more": "2"}]
-    assert load(shop, "Title\na,b\n1,2\n", {}) == [{"a": "1", "b": "2"}]
+    assert load(shop, "id,more\n1,2\n", {"id": "array"}) == [{"id": "1", "more": 2}]
+    assert load(shop, "Title\na,b\n1,2\n", {}) == [{"a": 1, "b": 2}]
     assert load(shop, CLEAN, name="raw/ordres.csv") == []
     for words in [
         "so they are null: code, 名前, at",
-        "so they are text: more",
+        "so their values decide: more int64",
         "in place of array",
         "ordres.csv: not",
     ]:

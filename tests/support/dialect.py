@@ -1,5 +1,6 @@
 """Runs the project's own dialect cases on a local warehouse."""
 
+import re
 from itertools import count
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from google.api_core.exceptions import GoogleAPICallError
 from support.dbt_project import client_of
 
 CASES = yaml.load((Path(__file__).parents[1] / "warehouse/dialect_cases.yml").read_bytes(), yaml.BaseLoader)
+_NEW_TABLE = re.compile("(?<![@a])@(?!@)")
 _SPELLINGS = {"None": "null", "True": "true", "False": "false"}
 
 
@@ -21,10 +23,10 @@ class Dialect:
     def answer(self, sql):
         """(rows as text or the error's message, whether the run would end with the notice)"""
         self.warehouse.backend.doubts.clear()
-        if "@" in sql.replace("@@", "").replace("a@", ""):
+        if _NEW_TABLE.search(sql):
             table = f"d.t{next(self._numbers)}"
             self._run(f"create table {table} as select 1 as id, 'a' as v union all select 2, 'b'")
-            sql = sql.replace("@", table)
+            sql = _NEW_TABLE.sub(table, sql)
         try:
             rows = [[_SPELLINGS.get(str(cell), str(cell)) for cell in row] for row in self._run(sql)]
         except GoogleAPICallError as error:

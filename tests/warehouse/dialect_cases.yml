@@ -142,6 +142,25 @@ exact:
     insert @_i (id) values (2); alter table @_i add column v string; update @_i set v = 'z' where true;
     select *, _partitiondate = if(id = 1, '2025-01-02', current_date()) from @_i order by id
   : [[1, z, true], [2, z, true]]
+  ? begin transaction; delete @ where id = 1; insert @ values (3, 'c'); commit transaction;
+    begin transaction; truncate table @; rollback; select id from @ order by 1
+  : [[2], [3]]
+  begin transaction; delete d.sales where id > 1; select count(*) from d.priced; rollback: [[1]]
+  ? create temp table kept as select 1 as n; begin transaction; drop table kept; rollback;
+    begin transaction; create temp table more as select 2 as n; insert kept select n from more; commit;
+    select sum(kept.n + more.n) from kept, more
+  : [[7]]
+  ? begin begin transaction; delete @ where true; assert false as "it's 駄目"; commit;
+    exception when error then rollback; select count(*), @@error.message from @; end
+  : [[2, it's 駄目]]
+  ? declare n default 2; begin declare m default 5; set n = n + m; end; begin declare m default 'x'; end;
+    if n < 7 then select 'less'; elseif null then select 'null'; elseif n = 7 then select 'same'; else select 'more'; end if
+  : [[same]]
+  if exists (select 1 from d.nothing) then select 1 / 0; else select 2; end if: [[2]]
+  assert (select count(*) from d.sales) = 3: []
+  ? create row access policy p on @ grant to ('domain:example.com') filter using (v = session_user());
+    drop row access policy if exists p on @; drop all row access policies on @; select count(*) from @
+  : [[2]]
 
 # The emulator answers these, with the notice.
 with_notice:
@@ -161,6 +180,22 @@ with_notice:
 
 # BigQuery rejects these. The answer is a part of the message.
 invalid:
+  assert cast(null as bool) as 'no rows': no rows
+  assert 1: No matching signature
+  if 'yes' then select 1; end if: No matching signature
+  if true then declare n int64; end if: only at the start
+  declare n int64; begin declare n int64; end: redeclaration
+  begin declare n int64; end; select n: Unrecognized name
+  begin select 1 / 0; exception when error then raise; end: division by zero
+  begin select 1 / 0; exception when error then raise using message = 'Sorry, ' || @@error.message; end: Sorry, division
+  commit: needs an open transaction
+  begin transaction; begin transaction: cannot be nested
+  begin transaction; drop table @; commit: what is permanent
+  begin transaction; create table @_x as select 1 as n; commit: what is permanent
+  create row access policy p on @ filter using (absent = 1): Unrecognized name
+  create row access policy p on @ filter using (v): BOOL
+  create row access policy p on d.priced filter using (true): is a view
+  drop all row access policies on d.absent: Not found
   select 1 from d.sales join d.shops on sold_at >= opened: No matching signature for operator >=
   select 1 from d.nothing where seen < current_timestamp(): No matching signature
   select 1 from d.nothing where place = 'POINT(1 2)': No matching signature
@@ -247,11 +282,11 @@ invalid:
 # BigQuery runs these, and the local warehouse says that it cannot.
 refused:
   - declare n int64 default 1; while n < 3 do set n = n + 1; end while
-  - if true then select 1; end if
-  - begin select 1; end
-  - begin transaction; delete @ where true; commit transaction
+  - if false then loop break; end loop; end if
+  - begin select st_geogpoint(1, 2); exception when error then select 1; end
+  - begin select 1 / 0; exception when error then select @@error.stack_trace; end
+  - begin transaction; delete d.day_0101 where true; select id from `d.day_*`
   - execute immediate 'select 1'
-  - assert true
   - create procedure d.p() begin select 1; end
   - call d.p()
   - create table function d.f(x int64) as select x

@@ -7,7 +7,7 @@ from pathlib import Path
 from project_tools.data_types import DataType, declared_type
 from project_tools.errors import FileError, ToolError
 from project_tools.local.values import convert, inferred_type
-from project_tools.local.warehouse import TableId, Warehouse, stand_in
+from project_tools.local.warehouse import INGESTION_COLUMNS, TableId, Warehouse, stand_in
 from project_tools.project.context import Context
 from project_tools.project.files import Project
 from project_tools.project.sample_files import DEFAULT_SHARD, Filling, SampleFiles
@@ -53,7 +53,7 @@ def load_samples(
                 continue
             columns, rows = sample
             if columns:
-                warehouse.replace_table(id, columns, rows, fingerprint)
+                warehouse.replace_table(id, columns, rows, fingerprint, guess=_guess(table, columns))
             elif stored.get(id):
                 warehouse.drop_table(id)
     return {id: filling.table for id, (filling, _) in wanted.items()}
@@ -67,22 +67,26 @@ def table_id(table: SourceTable, context: Context) -> TableId:
 
 def read_sample(table: SourceTable, path: Path | None, say: Say) -> Sample:
     """The table's columns and rows. With no file, it has no rows."""
+    texts = {_spelling(name): text for name, text in table.column_types.items()}
     # The team cannot add types to a package. Its models expect real types, or else no such column or table.
-    declared = {name: text for name, text in table.column_types.items() if text or not table.package}
-    columns = {name: local_type(text) for name, text in declared.items()}
+    declared = {name: text for name, text in texts.items() if text or not table.package}
+    columns = {name: INGESTION_COLUMNS.get(name) or local_type(text) for name, text in declared.items()}
     for name, text in declared.items():
-        if columns[name] != declared_type(text) and (text or path):
-            say(f"{table.path}: locally, {table.name}.{name} is {columns[name]} in place of {text or 'no data_type'}.")
+        if text and columns[name] != declared_type(text):
+            say(f"{table.path}: locally, {table.name}.{name} is {columns[name]} in place of {text}.")
     if path is None:
-        return columns if declared == table.column_types else {}, []
+        return columns if declared == texts else {}, []
 
-    header, rows, delimiter, remark = read_table(path, table.column_types, MOST_ROWS)
+    header, rows, delimiter, remark = read_table(path, texts, MOST_ROWS)
+    header = [_spelling(name) for name in header]
+    if any(name in INGESTION_COLUMNS for name in header):
+        columns |= INGESTION_COLUMNS
     # Where semicolons separate cells, a comma is a decimal point.
     grouped = delimiter != ";"
     if remark:
         say(f"{path}: {remark}")
     absent, undeclared = (
-        [name for name in columns if name not in header],
+        [name for name in columns if name not in header and name not in INGESTION_COLUMNS],
         [name for name in header if name not in columns],
     )
     if absent and undeclared and not table.package:
@@ -92,16 +96,13 @@ def read_sample(table: SourceTable, path: Path | None, say: Say) -> Sample:
         raise FileError(path, f"{problem} Correct the header, or the declaration.")
     if header and absent:
         say(f"{path}: these columns are absent, so they are null: {', '.join(absent)}")
-    if undeclared and table.package:
+    if untyped := [name for name in header if not declared.get(name) and name not in INGESTION_COLUMNS]:
         rows = iter(listed := list(rows))
-        for name in undeclared:
+        for name in untyped:
             at = header.index(name)
             columns[name] = inferred_type([cells[at] for _, cells in listed], commas_group_digits=grouped)
-        types = ", ".join(f"{name} {columns[name]}" for name in undeclared)
-        say(f"{path}: the package {table.package} gives these columns no type, so their values decide: {types}")
-    elif undeclared:
-        say(f"{path}: these columns are not declared, so they are text: {', '.join(undeclared)}")
-        columns |= dict.fromkeys(undeclared, DataType("string"))
+        types = ", ".join(f"{name} {columns[name]}" for name in untyped)
+        say(f"{path}: these columns have no data_type, so their values decide: {types}")
     stored = {name: stand_in(data_type) for name, data_type in columns.items()}
     return columns, (_row(path, n, dict(zip(header, cells, strict=True)), stored, grouped) for n, cells in rows)
 
@@ -113,6 +114,26 @@ def local_type(text: str | None) -> DataType:
         return stand_in(data_type).kind == data_type.kind != "interval" or data_type.kind in ("bignumeric", "geography")
 
     return declared_type(text) if is_whole(declared_type(text)) else DataType("string")
+
+
+def _spelling(name: str) -> str:
+    return name.upper() if name.upper() in INGESTION_COLUMNS else name
+
+
+def _guess(table: SourceTable, columns: Mapping[str, DataType]) -> str | None:
+    """What to add to an error about types, in a statement that reads this table."""
+    guessed = [
+        f"{name} {kind}"
+        for name, kind in columns.items()
+        if not table.column_types.get(name) and name not in INGESTION_COLUMNS
+    ]
+    if not guessed:
+        return None
+    place = "a source of the same name in your project" if table.package else table.path.name
+    return (
+        f"dbt-local guessed these types in the source {table.label}: {', '.join(guessed)}. To set them, give each "
+        f"column a data_type in {place}, or put real-looking values in its sample."
+    )
 
 
 def _tables(filling: Filling, say: Say) -> Iterator[tuple[TableId, Path | None]]:

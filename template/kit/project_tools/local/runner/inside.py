@@ -13,6 +13,7 @@ from typing import Any
 
 from dbt.cli.main import cli, dbtRunner
 
+from project_tools.local.runner.batches import skip_batches_without_rows
 from project_tools.local.runner.fingerprints import fingerprints_of
 from project_tools.local.runner.graph import DbtFailed, Graph, Node, Result
 from project_tools.local.runner.manifest import members, nodes_of, put_seeds_before_their_readers
@@ -27,6 +28,7 @@ class Dbt:
     """Each public method answers the one of its name in DbtProcess."""
 
     def __init__(self, send: Callable[[str, object], None]) -> None:
+        skip_batches_without_rows()
         self._send = send
         self._parsed: tuple[list[str], Any] | None = None
 

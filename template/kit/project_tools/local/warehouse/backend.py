@@ -16,6 +16,7 @@ from project_tools.data_types import DataType, field_type
 from project_tools.errors import ToolError
 from project_tools.local.warehouse import changes, definitions, scripts, seeds
 from project_tools.local.warehouse.api import Outcome
+from project_tools.local.warehouse.blocks import Flow
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import AlreadyExists, BadRows, Invalid, Rejected, Unsupported
 from project_tools.local.warehouse.googlesql import Service
@@ -27,6 +28,7 @@ from project_tools.local.warehouse.turns import Turns
 
 LIMIT = "Not supported by the local warehouse"
 FAULT = "A bug in dbt-local"
+_ABOUT_TYPES = re.compile(r"(?i)\b(types?|signature|cast|coerce)\b")
 
 
 class Backend:
@@ -51,15 +53,7 @@ class Backend:
     def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]:
         node = re.search(r'"node_id": "\w+\.\w+\.([^"]+?)(\.[0-9a-f]{10})?"', sql)
         with self._request(node[1] if node else " ".join(sql.split())[:60], project, dataset) as request:
-            statements, outcomes = self._parse(request, sql), []
-            # All statements are checked before the first runs, so that a script is not left half done.
-            if unknown := [statement for statement in statements if statement.kind not in _RUNNERS]:
-                raise Unsupported(f"the statement {' '.join(str(unknown[0]).split()):.60}")
-            scripts.check_script(statements)
-            for statement in statements:
-                request.next_statement()
-                outcomes.append(_RUNNERS[statement.kind](request, statement))
-            return outcomes
+            return Flow(request, _RUNNERS).run(self._parse(request, sql))
 
     def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None:
         with self._request(id.table, id.project) as request:
@@ -110,6 +104,8 @@ class Backend:
                 raise Rejected(f"The local warehouse cannot write its files. Is the disk full? {error}") from error
             except Invalid as error:
                 self.invalid.add(str(error))
+                if request.guesses and _ABOUT_TYPES.search(str(error)):
+                    raise Invalid("\n".join([str(error), *sorted(request.guesses)])) from error
                 raise
             except BadRows as error:
                 self.bad_rows.add(str(error))
@@ -151,6 +147,15 @@ def _change_access(request: Request, statement: Node) -> Outcome:
         request.require_dataset(*request.table_id((*statement.target_path.parts, "any"))[:2])
     elif kind.endswith(("TABLE", "VIEW")):
         request.table(statement.target_path.parts)
+    return Outcome("SCRIPT")
+
+
+def _change_row_policy(request: Request, statement: Node) -> Outcome:
+    """It is checked against the table's columns, and then hides no row."""
+    path = (statement.target_path or statement.table_name).parts
+    if (table := request.table(path)).is_view:
+        raise Rejected(f"{table.id} is a view, which cannot have a row access policy.")
+    request.check(statement, path)
     return Outcome("SCRIPT")
 
 
@@ -212,5 +217,9 @@ _RUNNERS: dict[str, Callable[[Request, Node], Outcome]] = {
         ["CreateTableStatement", "CreateViewStatement", "CreateMaterializedViewStatement"], definitions.create
     ),
     **dict.fromkeys(["AlterTableStatement", "AlterViewStatement"], definitions.alter),
+    **dict.fromkeys(
+        ["CreateRowAccessPolicyStatement", "DropRowAccessPolicyStatement", "DropAllRowAccessPoliciesStatement"],
+        _change_row_policy,
+    ),
     **dict.fromkeys(["DropStatement", "DropMaterializedViewStatement"], definitions.drop),
 }

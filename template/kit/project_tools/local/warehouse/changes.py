@@ -136,7 +136,8 @@ def _apply(request: Request, table: Table, numbered: Table, alias: str, actions:
 
 
 def _target(request: Request, statement: Node) -> Table:
-    table = request.table(id := request.target(statement.target_path.parts))
+    id = request.target(statement.target_path.parts)
+    table = request.table(statement.target_path.parts)
     if table.is_view or table.id != id:
         raise Rejected(f"{id} is a view or a wildcard, which cannot be changed by DML.")
     request.check(statement, statement.target_path.parts)

@@ -7,10 +7,14 @@ from project_tools.local.warehouse.tables import Columns, Rows, Table, TableId, 
 _PARTITION_IDS = {"HOUR": "%Y%m%d%H", "DAY": "%Y%m%d", "MONTH": "%Y%m", "YEAR": "%Y"}
 
 
+def shards_of(tables: Tables, wildcard: TableId) -> list[Table]:
+    prefix = wildcard.table.removesuffix("*")
+    return [table for table in tables.within(*wildcard[:2]) if table.id.table.startswith(prefix)]
+
+
 def wildcard(tables: Tables, id: TableId) -> Rows:
     """The newest table gives the columns."""
-    prefix = id.table.removesuffix("*")
-    shards = [table for table in tables.within(*id[:2]) if table.id.table.startswith(prefix)]
+    prefix, shards = id.table.removesuffix("*"), shards_of(tables, id)
     if not shards:
         raise NotFound(f"Not found: Table {id} does not match any table.")
     if views := [table for table in shards if table.is_view]:

@@ -1,5 +1,6 @@
 """A table's columns, partitioning, clustering and options, under BigQuery's rules for them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from project_tools.local.warehouse.errors import Rejected, Unsupported
 from project_tools.local.warehouse.queries import Request
 from project_tools.local.warehouse.reference import Names
 from project_tools.local.warehouse.syntax import Node
+from project_tools.local.warehouse.tables import INGESTION_COLUMNS, Columns, Rows, new_resource, quoted
 
 _TIME_UNITS = {"DAY", "HOUR", "MONTH", "YEAR"}
 _PARTITIONED_KINDS = {
@@ -103,6 +105,17 @@ def partitioning(statement: Node, fields: list[dict[str, Any]]) -> dict[str, Any
             raise Rejected(f"CLUSTER BY takes up to 4 columns, of: {', '.join(sorted(_CLUSTERED_KINDS)).upper()}.")
         facts["clustering"] = {"fields": list(names)}
     return facts
+
+
+def of_sample(columns: Columns, parts: Iterable[Rows]) -> tuple[dict[str, Any], Iterable[Rows]]:
+    """The resource and rows to store. With one of INGESTION_COLUMNS, the table has a partition for each day."""
+    times = [f"{quoted(name)}::timestamptz" for name in INGESTION_COLUMNS if name in columns]
+    if not times:
+        return new_resource(columns), parts
+    own = {name: kind for name, kind in columns.items() if name not in INGESTION_COLUMNS}
+    values = ", ".join([*map(quoted, own), f"coalesce({', '.join(times)})"])
+    resource = new_resource(own) | {"timePartitioning": {"type": "DAY"}}
+    return resource, (Rows({}, f"select {values} from ({rows.select})") for rows in parts)
 
 
 def options(request: Request, given: Node | None) -> dict[str, Any]:

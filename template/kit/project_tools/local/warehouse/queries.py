@@ -70,7 +70,8 @@ class Request(Scope):
     def next_statement(self) -> None:
         self._view_columns.clear()
         self._view_rows.clear()
-        self.turns.unclaim()
+        if not self.transaction.is_open:
+            self.turns.unclaim()
 
     def _evaluated(self, given: str | Node, check: Check, is_written: bool) -> Rows:
         statement = self.google_sql.parse(given)[0] if isinstance(given, str) else given

@@ -11,7 +11,7 @@ from project_tools.data_types import DataType, parse_type
 from project_tools.local.warehouse import googlesql, time_formats, wire
 from project_tools.local.warehouse.errors import BadRows, Invalid, Rejected, TooMuch, Unsupported
 from project_tools.local.warehouse.syntax import Node
-from project_tools.local.warehouse.tables import PSEUDO_COLUMNS, Columns
+from project_tools.local.warehouse.tables import INGESTION_COLUMNS, PSEUDO_COLUMNS, Columns
 from project_tools.local.warehouse.turns import Turns
 
 MOST_SECONDS = 10
@@ -22,7 +22,8 @@ Path = tuple[str, ...]
 # Where BigQuery differs from ZetaSQL with all its finished features on.
 _FEATURES_ON = """ALTER_COLUMN_SET_DATA_TYPE CREATE_TABLE_CLONE DISABLE_ARRAY_MIN_AND_MAX
 DISABLE_ARRAY_SUM_AND_AVG DISABLE_FLOAT32 LIKE_ANY_SOME_ALL_ARRAY"""
-_FEATURES_OFF = """ARRAY_AGGREGATION_FUNCTIONS ARRAY_EQUALITY ARRAY_FIND_FUNCTIONS ARRAY_GREATEST_LEAST ARRAY_ORDERING
+_FEATURES_OFF = """ALLOW_LEGACY_ROW_ACCESS_POLICY_SYNTAX
+ARRAY_AGGREGATION_FUNCTIONS ARRAY_EQUALITY ARRAY_FIND_FUNCTIONS ARRAY_GREATEST_LEAST ARRAY_ORDERING
 ARRAY_ZIP CAST_DIFFERENT_ARRAY_TYPES DML_RETURNING DOT_PRODUCT FIRST_AND_LAST_N FOR_UPDATE INLINE_LAMBDA_ARGUMENT
 IMPLICIT_COERCION_STRING_LITERAL_TO_BYTES INSERT_ON_CONFLICT_CLAUSE JSON_ARRAY_VALUE_EXTRACTION_FUNCTIONS
 JSON_TYPE_COMPARISON L1_NORM L2_NORM LATERAL_JOIN MANHATTAN_DISTANCE MULTIWAY_UNNEST NULLIFZERO_ZEROIFNULL PI_FUNCTIONS
@@ -50,10 +51,7 @@ _MORE_FUNCTIONS = [
     }
     for name in ("max_by", "min_by")
 ]
-_INGESTION_COLUMNS = [
-    {"name": name, "type": wire.type_message(DataType(kind))}
-    for name, kind in [("_PARTITIONTIME", "timestamp"), ("_PARTITIONDATE", "date")]
-]
+_INGESTION_COLUMNS = [{"name": name, "type": wire.type_message(kind)} for name, kind in INGESTION_COLUMNS.items()]
 _KNOWN_TO_BIGQUERY = re.compile(
     r"(?i)Function not found: `?([\w-]+`?\.|(bag_of_words|collate|contains_substr|dlp_\w+|external_\w+|search|s2_\w+"
     r"|st_\w+|text_analyze|tf_idf)\b)|Unrecognized name: (@@|_(partition(time|date)|file_name)\b)"

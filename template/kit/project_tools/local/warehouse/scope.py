@@ -10,7 +10,7 @@ from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import NotFound, Rejected, Unsupported
 from project_tools.local.warehouse.reference import GoogleSql, Path
 from project_tools.local.warehouse.syntax import Node
-from project_tools.local.warehouse.tables import Table, TableId, evaluated_type, function_id
+from project_tools.local.warehouse.tables import SCRATCH, Table, TableId, evaluated_type, function_id
 from project_tools.local.warehouse.turns import Turns
 
 
@@ -24,6 +24,14 @@ class Script:
 
 
 @dataclass
+class Transaction:
+    """`drafts` gives, for each table that it changes, the scratch table that holds the changes until the commit."""
+
+    is_open: bool = False
+    drafts: dict[TableId, TableId] = field(default_factory=dict)
+
+
+@dataclass
 class Scope:
     emulator: Emulator
     google_sql: GoogleSql
@@ -33,8 +41,15 @@ class Scope:
     project: str
     dataset: str | None = None
     script: Script = field(default_factory=Script)
+    transaction: Transaction = field(default_factory=Transaction)
+    # What the tables that were read say of their guessed types.
+    guesses: set[str] = field(default_factory=set)
 
     def table_id(self, path: Path) -> TableId:
+        id = self._named(path)
+        return self.transaction.drafts.get(id, id)
+
+    def _named(self, path: Path) -> TableId:
         *place, table = ".".join(path).split(".")
         if ".".join(place).lower() in ("", "_session") and table.lower() in self.script.tables:
             return self.script.tables[table.lower()]
@@ -44,8 +59,19 @@ class Scope:
 
     def target(self, path: Path) -> TableId:
         """The table that this statement changes. Ask before you read it."""
-        self.turns.claim(id := self.table_id(path))
-        return id
+        self.turns.claim(id := self._named(path))
+        if self.transaction.is_open and id not in self.transaction.drafts:
+            self._start_draft(id)
+        return self.table_id(path)
+
+    def _start_draft(self, id: TableId) -> None:
+        tables = self.emulator.tables
+        table = tables.get(id)
+        is_temporary = id[:2] == SCRATCH
+        if is_temporary or (table and not table.is_view):
+            self.transaction.drafts[id] = draft = tables.new_scratch_id()
+            if table:
+                tables.write(draft, table.resource, [table.rows])
 
     def require_dataset(self, project: str, dataset: str) -> None:
         if not self.emulator.tables.has_any(project, dataset) and dataset not in self.emulator.datasets(project):
@@ -55,13 +81,26 @@ class Scope:
         if view := information_schema.view(self.emulator, self.project, ".".join(path)):
             return self.emulator.tables.scratch(view)
         if (id := self.table_id(path)).table.endswith("*"):
-            return self.emulator.tables.scratch(combining.wildcard(self.emulator.tables, id))
+            return self._wildcard(id)
         if table := self.emulator.tables.get(id):
+            self._note_guess(table)
             return table
         if "$" in id.table:
             raise Unsupported(f"a partition in the table name {id.table}")
         self.require_dataset(*id[:2])
         raise NotFound(f"Not found: Table {id}")
+
+    def _wildcard(self, id: TableId) -> Table:
+        tables = self.emulator.tables
+        for shard in combining.shards_of(tables, id):
+            if shard.id in self.transaction.drafts:
+                raise Unsupported(f"the wildcard {id}, in a transaction that has changed one of its tables")
+            self._note_guess(shard)
+        return tables.scratch(combining.wildcard(tables, id))
+
+    def _note_guess(self, table: Table) -> None:
+        if guess := table.resource.get("guess"):
+            self.guesses.add(guess)
 
     def outside_script(self) -> Self:
         """For a view or a function, which does not see what a script declares."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from project_tools.data_types import DataType, parse_type
 from project_tools.local.warehouse.api import Outcome
@@ -12,20 +13,19 @@ from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import Rows, Table, cast, function_id, new_resource, quoted, spelt
 
 
-def check_script(statements: Sequence[Node]) -> None:
-    """What BigQuery rejects before it runs a script's first statement."""
-    declared: set[str] = set()
-    for number, statement in enumerate(statements):
-        is_declaration = statement.kind == "VariableDeclaration"
-        if is_declaration and number and statements[number - 1].kind != statement.kind:
-            raise Rejected("Variable declarations are allowed only at the start of a block or script")
-        for name in _variables(statement):
-            if is_declaration == (name in declared):
-                raise Rejected(f"Variable '{name}' redeclaration" if is_declaration else f"Undeclared variable: {name}")
-            declared.add(name)
-        if statement.kind == "CreateFunctionStatement" and not statement.sql_function_body:
-            language = str(statement.language).lower().replace("js", "JavaScript")
-            raise Unsupported(f"a function in {language}" if statement.language else "a remote function")
+def check_statement(statement: Node, declared: set[str]) -> None:
+    """What BigQuery rejects before it runs a script's first statement. A declaration is added to `declared`."""
+    is_declaration = statement.kind == "VariableDeclaration"
+    for name in _variables(statement):
+        if is_declaration == (name in declared):
+            raise Rejected(f"Variable '{name}' redeclaration" if is_declaration else f"Undeclared variable: {name}")
+        declared.add(name)
+    if statement.kind == "CreateFunctionStatement" and not statement.sql_function_body:
+        language = str(statement.language).lower().replace("js", "JavaScript")
+        raise Unsupported(f"a function in {language}" if statement.language else "a remote function")
+
+
+def check_temporary(statements: Sequence[Node]) -> None:
     others = [s for s in statements if (s.kind, s.scope) != ("CreateFunctionStatement", "TEMPORARY")]
     if not others:
         raise Rejected("CREATE TEMPORARY FUNCTION statements must be followed by an actual query.")
@@ -89,6 +89,10 @@ def drop_function(request: Request, statement: Node) -> Outcome:
     return Outcome("DROP_FUNCTION")
 
 
+def value_of(request: Request, expression: str) -> Any:
+    return request.emulator.tables.connection.execute(_selected(request, expression).select).fetchall()[0][0]
+
+
 def _variables(statement: Node) -> list[str]:
     listed = statement.variable_list or statement.variables
     return [name.id_string.lower() for name in (listed.identifier_list if listed else [statement.variable]) if name]
@@ -96,9 +100,13 @@ def _variables(statement: Node) -> list[str]:
 
 def _value(request: Request, given: Node | None, kind: DataType | None) -> Table:
     sql = given.in_place() if given else "null"
-    [query] = request.google_sql.parse(f"select {cast(sql, kind) if kind else sql} as dbt_local_value")
+    return request.emulator.tables.scratch(_selected(request, cast(sql, kind) if kind else sql))
+
+
+def _selected(request: Request, expression: str) -> Rows:
+    [query] = request.google_sql.parse(f"select {expression} as dbt_local_value")
     rows = request.rows(query, partial(request.check, query))
-    return request.emulator.tables.scratch(Rows({"value": rows.columns["dbt_local_value"]}, rows.select))
+    return Rows({"value": rows.columns["dbt_local_value"]}, rows.select)
 
 
 def _check_fits(request: Request, data_type: str, given: Node | None) -> None:

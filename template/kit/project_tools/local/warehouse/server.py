@@ -12,22 +12,30 @@ import uvicorn
 from starlette.types import Message, Receive, Scope, Send
 
 from project_tools.errors import ToolError
+from project_tools.local.warehouse import layout
 from project_tools.local.warehouse.api import application
 from project_tools.local.warehouse.backend import FAULT, LIMIT, Backend
 from project_tools.local.warehouse.compiled_module import compiled_module
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import Rejected
 from project_tools.local.warehouse.googlesql import Service
-from project_tools.local.warehouse.tables import Columns, Rows, TableId, from_cells, new_resource, stand_in
+from project_tools.local.warehouse.tables import Columns, Rows, TableId, from_cells, stand_in
 
 _CHARACTERS_AT_ONCE = 4_000_000
 # What an answer holds, and what that means for the user.
 _ADVICE = {
     FAULT: "That error is a bug in dbt-local, not in your SQL. Please report it to the template's authors.",
     **dict.fromkeys(
+        ["Unrecognized name: _partition", "Unrecognized name: _PARTITION"],
+        "To read _PARTITIONTIME or _PARTITIONDATE of a source, give its sample a column _PARTITIONTIME. Or, for no "
+        "rows, declare that column in its YAML. If the table is no source, tag the node bigquery_only.",
+    ),
+    **dict.fromkeys(
         [LIMIT, "Not supported by Crucible", "Not implemented in Crucible"],
         '"Not supported" is a limit of the local warehouse, not a fault in your SQL. Tag that node bigquery_only, as '
-        "in {{ config(tags='bigquery_only') }}. dbt-local then skips it, and everything that depends on it.",
+        "in {{ config(tags='bigquery_only') }}. dbt-local then skips it, and everything that depends on it. "
+        "A hook has no tag: put its SQL inside {% if target.name != 'local' %}. For a package's hook, use the "
+        "package's own var that turns it off.",
     ),
 }
 
@@ -84,8 +92,8 @@ class Warehouse:
         if old and old.resource.get("hasStandIns"):
             columns, facts = {name: stand_in(kind) for name, kind in columns.items()}, facts | {"hasStandIns": True}
         try:
-            resource = new_resource(columns) | facts | {"fingerprint": fingerprint}
-            self.backend.replace_table(table, resource, _batches(columns, rows))
+            resource, parts = layout.of_sample(columns, _batches(columns, rows))
+            self.backend.replace_table(table, resource | facts | {"fingerprint": fingerprint}, parts)
         except Rejected as error:
             advice = "" if "disk" in str(error) else "\nCheck its declaration, or tag it bigquery_only."
             raise ToolError(f"The local warehouse cannot hold {'.'.join(table)}: {error}{advice}") from error

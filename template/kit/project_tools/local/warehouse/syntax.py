@@ -20,6 +20,9 @@ class Node:
         self.kind: str = message.DESCRIPTOR.name.removeprefix("AST").removesuffix("Proto")
 
     def __getattr__(self, name: str) -> Any:
+        return self.field(name)
+
+    def field(self, name: str) -> Any:
         message = self.message
         while name not in message.DESCRIPTOR.fields_by_name:
             if "parent" not in message.DESCRIPTOR.fields_by_name:
@@ -53,6 +56,10 @@ class Node:
             pieces += [self._source[done:start].decode(), text]
             done = stop
         return "".join(pieces) + self._source[done:end].decode()
+
+    def first_words(self) -> str:
+        """For a message."""
+        return " ".join(str(self).split())[:60]
 
     def in_place(self) -> str:
         """This node's text at its own line and column, so that an error's position fits the whole request."""

@@ -16,8 +16,9 @@ from project_tools.local.warehouse.errors import BadRows, Unsupported
 Columns = dict[str, DataType]
 SCRATCH = ("dbt-local", "scratch")
 PARTITIONINGS = ("timePartitioning", "rangePartitioning")
+INGESTION_COLUMNS = {"_PARTITIONTIME": DataType("timestamp"), "_PARTITIONDATE": DataType("date")}
 # A query may name these, but `*` leaves them out.
-PSEUDO_COLUMNS = ("_PARTITIONTIME", "_PARTITIONDATE", "_TABLE_SUFFIX")
+PSEUDO_COLUMNS = (*INGESTION_COLUMNS, "_TABLE_SUFFIX")
 _RAISED = "BigQuery says: "
 _STORAGE = {
     **{kind: kind for kind in ("bool", "date", "interval", "json", "time")},
@@ -152,9 +153,12 @@ class Tables:
         self._tables[id] = Table(id, resource)
         return self._tables[id]
 
+    def new_scratch_id(self) -> TableId:
+        return scratch_id(str(next(self._numbers)))
+
     def scratch(self, rows: Rows) -> Table:
         """A table that lasts until this thread calls `drop_scratch`."""
-        id = scratch_id(str(next(self._numbers)))
+        id = self.new_scratch_id()
         self.connection.execute(f"create table {quoted(*id)} as {converted(rows.columns, rows.select).select}")
         self._tables[id] = Table(id, new_resource(rows.columns))
         return self._tables[id]

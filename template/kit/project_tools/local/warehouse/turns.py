@@ -31,7 +31,10 @@ class Turns:
             self._turn.acquire()
 
     def claim(self, id: TableId) -> None:
-        """Wait until no other statement is changing this table. A statement claims one at most, so none is stuck."""
+        """Wait until no other statement is changing this table.
+
+        None is stuck: a statement claims one table at most, and only one transaction at a time claims more.
+        """
         me = threading.get_ident()
         self._turn.wait_for(lambda: self._writers.setdefault(id, me) == me)
 
