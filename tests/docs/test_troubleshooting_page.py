@@ -8,6 +8,7 @@ from support.repository import edit
 from support.snapshots import pick
 
 TABLE = "shop_local_snapshots.example__customers_snapshot"
+SOURCE = "example.customers"
 OLDER = """{{ config(unique_key='id') }}
 with log as (select 1 as id, '旧姓' as full_name, '20' as age, timestamp '2020-01-01' as updated_at)
 select * from ({{ versions_from_log('log', 'updated_at') }})"""
@@ -18,6 +19,7 @@ def test_every_command_does_what_its_section_says(start_project):
     project.write("models/history/older_customers.sql", OLDER)
     project.load_samples()
     project.dbt("build", "--select", "example__customers_snapshot", "older_customers", "--indirect-selection=empty")
+    project.query(f"delete from {SOURCE} where id in (2, 3)")
     project.query(f"insert into {TABLE} select * from {TABLE} where id = 2")
     project.query(f"update {TABLE} set dbt_valid_to = '2024-09-13 12:00:00' where id = 4")
     page, snapshot = (
@@ -52,4 +54,4 @@ def test_every_command_does_what_its_section_says(start_project):
     apply(*restore[:-1], arguments=restore[-1])
     # The newest backup is from before the backfill.
     assert pick(project.rows(TABLE, "id"), "id", "full_name")[:3] == [(1, "田中太郎"), (2, None), (4, "山田優子")]
-    assert "1 new, 0 changed, 0 deleted, 0 restored" in project.dbt("snapshot").text
+    assert "0 new, 0 changed, 1 deleted, 0 restored" in project.dbt("snapshot").text

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.snapshots import BACKUPS, LOG, TAG, Snapshots, day, pick, put_tag_on, tags_of
+from support.snapshots import BACKUPS, LOG, TAG, Snapshots, day, pick, put_tag_on, run_printed, tags_of
 
 pytestmark = pytest.mark.xdist_group("backups")
 
@@ -63,6 +63,7 @@ def test_a_backup_beside_the_table_and_a_copy_from_time_travel_are_restored_and_
     for name in copies:
         project.query(f"create table shop_local_snapshots.{name} as select * from {TABLE}")
     project.query(f"delete from {TABLE} where id = 2")
+    project.query("delete from raw.people where id = 2")
 
     said = project.operation("snapshot_forget", snapshot="people", where="id = 2", apply=True).text
 
@@ -89,6 +90,30 @@ def test_a_wrong_argument_is_refused(story, macro, arguments, words):
     before = story.snapshots.table("people")
     run = story.project.operation(macro, check=False, **arguments)
     assert not run.success and words in run.text and story.snapshots.table("people") == before
+
+
+def test_a_restore_undoes_a_rename_and_a_retype_and_joins_a_backup_that_has_other_columns(project):
+    snapshots = Snapshots(project)
+    columns = {"id": "int64", "qty": "int64", "gone": "string", "home": "struct<zip string>", "updated_at": "timestamp"}
+    snapshots.add("people", [(1, 5, "old", {"zip": "100"}, day(1))], columns=columns)
+    snapshots.run()
+    first = snapshots.table("people")
+    repair = project.operation(
+        "snapshot_repair", snapshot="people", rename={"gone": "x"}, retype={"qty": "STRING"}, apply=True
+    )
+    run_printed(project, repair.text, "snapshot_restore", apply=True)
+    assert snapshots.table("people") == first
+
+    project.query(f"drop table {TABLE}")
+    columns = {"id": "int64", "qty": "numeric", "home": "struct<land string, zip string>", "updated_at": "timestamp"}
+    snapshots.set_rows("people", [(1, 6, {"land": "JP", "zip": "200"}, day(2))], columns)
+    snapshots.run(check=False)
+    project.operation("snapshot_restore", snapshot="people", apply=True)
+
+    assert pick(project.rows(TABLE, "dbt_valid_from"), "qty", "gone", "home", "dbt_valid_to") == [
+        (5, "old", {"land": None, "zip": "100"}, day(2)),
+        (6, None, {"land": "JP", "zip": "200"}, None),
+    ]
 
 
 def test_a_repair_that_may_not_create_the_backups_dataset_backs_up_beside_the_table(project):

@@ -12,7 +12,7 @@ from support.snapshots import Snapshots, day, pick
 SEED, NIGHTS = int(os.environ.get("HISTORY_SEED", 1)), int(os.environ.get("HISTORY_STEPS", 9))
 CONFIGS = {
     "timed": "",
-    "checked": "strategy='check', check_cols=['name'], updated_at=none",
+    "checked": "strategy='check', check_cols=['name'], updated_at=''",
     "marked": "hard_deletes='new_record'",
     "dated": "dbt_valid_to_current=\"timestamp '9999-01-01'\", meta={'recorded_at': true}",
 }

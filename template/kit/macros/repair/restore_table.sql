@@ -12,7 +12,16 @@
             Fix: Give it a row access policy there, with the filter TRUE.
         {% endcall %}
     {% endif %}
-    {% if not (is_joined and repair.table) %}
+    {% if not repair.table %}
+        {{ return('') }}
+    {% elif not is_joined %}
+        {% set layout = repair.table.cluster_columns + [repair.table.partition_column] %}
+        {% for name in _cdb_unwanted_columns(repair, source) if name in layout %}
+            {% call _cdb_refuse_repair(repair) %}
+                {{ name }} partitions or clusters the table, and the backup has it under another name or type.
+                Fix: Change it back first, with the rename or retype of snapshot_repair.
+            {% endcall %}
+        {% endfor %}
         {{ return('') }}
     {% endif %}
 
@@ -44,6 +53,16 @@
         {% endif %}
     {% endfor %}
     {{ return(misfits) }}
+{% endmacro %}
+
+
+{#- The table's columns that the backup lacks, or has in another shape. -#}
+{% macro _cdb_unwanted_columns(repair, source) %}
+    {% set fields, names = _cdb_restored_fields(repair, source), [] %}
+    {% for field in _cdb_misfit_fields(repair, source) + fields.values() | rejectattr('is_selected') | list %}
+        {% do names.append(fields[field.path.split('.')[0]].name) %}
+    {% endfor %}
+    {{ return(names | unique | list) }}
 {% endmacro %}
 
 
@@ -79,14 +98,9 @@
     {% if not repair.table %}
         {% do _cdb_create_empty_table(repair, source) %}
     {% endif %}
-    {% set fields = _cdb_restored_fields(repair, source) %}
-    {% set unwanted = _cdb_misfit_fields(repair, source) + fields.values() | rejectattr('is_selected') | list %}
-    {% set drops = [] %}
-    {% for field in unwanted %}
-        {% do drops.append('drop column `' ~ fields[field.path.split('.')[0]].name ~ '`') %}
-    {% endfor %}
-    {% if drops %}
-        {% do run_query('alter table ' ~ repair.relation ~ ' ' ~ drops | unique | join(', ')) %}
+    {% set unwanted = _cdb_unwanted_columns(repair, source) %}
+    {% if unwanted %}
+        {% do run_query('alter table ' ~ repair.relation ~ ' drop column `' ~ unwanted | join('`, drop column `') ~ '`') %}
     {% endif %}
 
     {% set rows = _cdb_make_room(repair, source) %}
