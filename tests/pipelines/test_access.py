@@ -128,13 +128,10 @@ def test_the_lists_name_every_source_dataset_and_policy_tag(shop):
 
 def test_production_status_and_a_repair_have_every_permission_that_they_need(shop):
     shop.query("update `acme-prod`.raw.people set email = 'b', updated_at = '2024-01-02' where true")
-    run_job(shop, "production", "production", PROD, PRODUCTION_SELECT="people+", **ON_PRODUCTION)
+    run_job(shop, "production", "production", PROD, PRODUCTION_SELECT="people", **ON_PRODUCTION)
     run_job(shop, "status", "status", PROD, **ON_PRODUCTION)
-    for repair, arguments in [
-        ("snapshot_repair", "{snapshot: people, rename: {email: mail}, apply: true}"),
-        ("snapshot_repair", "{snapshot: people, rename: {mail: email}, apply: true}"),
-    ]:
-        run_job(shop, "repair", "repair", PROD, REPAIR=repair, ARGUMENTS=arguments, **ON_PRODUCTION)
+    arguments = "{snapshot: people, retype: {id: NUMERIC}, apply: true}"
+    run_job(shop, "repair", "repair", PROD, REPAIR="snapshot_repair", ARGUMENTS=arguments, **ON_PRODUCTION)
 
     assert [row["email"] for row in shop.rows("`acme-prod`.shop_snapshots.people", "updated_at")] == ["a", "b"]
     assert shop.governed.needed >= {
