@@ -36,7 +36,13 @@ sources:
     tables: [{{name: people}}]
   - name: crm
     database: acme-crm
-    tables: [{{name: calls, columns: [{{name: id, config: {{meta: {{policy_tags: [{SOURCE_TAG}]}}}}}}]}}]
+    tables:
+      - name: calls
+        columns:
+          - {{name: id, config: {{meta: {{policy_tags: [{SOURCE_TAG}]}}}}}}
+          - {{name: phone, config: {{meta: {{data_policies: [acme-crm.region-us.mask]}}}}}}
+          - {{name: fax, meta: {{data_policies: projects/acme-keys/locations/us/dataPolicies/mask}}}}
+          - {{name: city, config: {{meta: {{data_governance_tags: {{acme-crm/class: personal}}}}}}}}
 """,
     "snapshots/people.sql": "{% snapshot people %}select * from {{ source('raw', 'people') }}{% endsnapshot %}",
     "snapshots/people.yml": f"snapshots: [{{name: people, columns: [{{name: email, policy_tags: [{TAG}]}}]}}]",
@@ -61,6 +67,7 @@ def shop(template, tmp_path_factory):
         "vars:\n",
         "vars:\n  snapshot_backup_every_days: \"{{ env_var('BACKUP_DAYS', 'none') }}\"\n",
     )
+    edit(root / "kit/macros/runs/loss.sql", "target.name in ('dev', 'ci')", "_cdb_is_request_target()")
     with Warehouse(scratch / "warehouse") as warehouse:
         shop = DbtProject(root, warehouse)
         for name, text in FILES.items():
@@ -74,7 +81,8 @@ def shop(template, tmp_path_factory):
         assert done.returncode == 0, done.stdout
         shop.query("".join(f"create schema `{name.replace(':', '.')}`;" for name in shop.cloud.datasets))
         shop.query(
-            "create table `acme-prod`.raw.people as select 1 as id, 'a' as email, timestamp '2024-01-01' as updated_at;"
+            "create table `acme-prod`.raw.people as select 1 as id, 'a' as email, 7 as age,"
+            " timestamp '2024-01-01' as updated_at;"
             "create table `acme-crm`.crm.calls as select 1 as id"
         )
         shop.governed = Governed(shop, shop.cloud)
@@ -118,11 +126,13 @@ def drop(shop, dataset):
     shop.governed.readers.pop(dataset)
 
 
-def test_the_lists_name_every_source_dataset_and_policy_tag(shop):
+def test_the_lists_name_every_dataset_and_protection(shop):
     assert shop.lists.splitlines() == [
         "SOURCES='acme-crm:crm acme-prod:raw'",
         "DATASETS='acme-prod:shop acme-prod:shop_marts acme-prod:shop_snapshots'",
         f"POLICY_TAGS='{TAG} {SOURCE_TAG}'",
+        "GOVERNANCE_TAGS=acme-crm/class/personal",
+        "DATA_POLICY_PROJECTS='acme-crm acme-keys'",
     ]
 
 
@@ -130,7 +140,7 @@ def test_production_status_and_a_repair_have_every_permission_that_they_need(sho
     shop.query("update `acme-prod`.raw.people set email = 'b', updated_at = '2024-01-02' where true")
     run_job(shop, "production", "production", PROD, PRODUCTION_SELECT="people", **ON_PRODUCTION)
     run_job(shop, "status", "status", PROD, **ON_PRODUCTION)
-    arguments = "{snapshot: people, retype: {id: NUMERIC}, apply: true}"
+    arguments = "{snapshot: people, retype: {age: NUMERIC}, apply: true}"
     run_job(shop, "repair", "repair", PROD, REPAIR="snapshot_repair", ARGUMENTS=arguments, **ON_PRODUCTION)
 
     assert [row["email"] for row in shop.rows("`acme-prod`.shop_snapshots.people", "updated_at")] == ["a", "b"]

@@ -155,7 +155,7 @@ def test_it_stops_at_an_error_with_no_values_and_can_be_run_again(script, cloud,
 
 @pytest.mark.parametrize(
     ("lists", "said"),
-    [("", "Put the three lines"), (LISTS.replace(":raw", ":rwa"), "Not found: Dataset acme-prod:rwa")],
+    [("", "Put the lines"), (LISTS.replace(":raw", ":rwa"), "Not found: Dataset acme-prod:rwa")],
 )
 def test_it_changes_no_access_without_the_lists_or_with_a_misspelt_source(roots, cloud, tmp_path, lists, said):
     done = cloud.set_up(setup_script(roots["github"], lists), tmp_path)

@@ -17,7 +17,7 @@ def _bigquery(names):
 
 # From "BigQuery IAM roles and permissions". Permissions that no test asks for are left out.
 _METADATA = _bigquery("datasets.get tables.get tables.list routines.list")
-_VIEWER = _METADATA | _bigquery("tables.getData")
+_VIEWER = _METADATA | _bigquery("tables.getData tables.export")
 _EDITOR = _VIEWER | _bigquery("datasets.create tables.create tables.delete tables.update tables.updateData")
 _OWNER = _EDITOR | _bigquery(
     "datasets.delete datasets.update tables.setCategory tables.setColumnDataPolicy tables.setIamPolicy "
@@ -50,7 +50,7 @@ def setup_script(root, lists):
     """The script of docs/ci.md, filled in as its steps say."""
     script = next(text for _, text in code_blocks(root / "docs/ci.md", "sh") if "REPOSITORY_ID" in text)
     script = script.replace("=123456789", "=12").replace("=main", "=trunk")
-    return script.replace("# Put the three lines from kit/ci/setup_lists.py here.", lists)
+    return script.replace("# Put the lines from kit/ci/setup_lists.py here.", lists)
 
 
 class Cloud:

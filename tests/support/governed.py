@@ -76,6 +76,8 @@ class Governed:
         try:
             if collection in ("jobs", "queries"):
                 self._demand("jobs.create", project)
+                if copy := request.body.get("configuration", {}).get("copy"):
+                    self._demand_copy(copy)
             elif collection == "datasets" and name and not name.startswith("_"):
                 self._demand(_CALLS[request.method, "table" if table else inner or "dataset"], dataset)
             for tag in _policy_tags(request.body.get("schema", {}).get("fields", [])):
@@ -86,6 +88,12 @@ class Governed:
         if request.method == "DELETE" and not inner:
             self.cloud.drop_dataset(dataset)
         return None
+
+    def _demand_copy(self, copy):
+        place = "{projectId}:{datasetId}".format_map
+        for source in copy["sourceTables"]:
+            self._demand("tables.export tables.get tables.getData", place(source))
+        self._demand("tables.create tables.update", place(copy["destinationTable"]))
 
     def _read(self, find, scope, path):
         """The warehouse looks up each table that a statement reads, even through a view."""

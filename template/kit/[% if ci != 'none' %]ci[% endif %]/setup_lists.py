@@ -15,13 +15,25 @@ def setup_lists(manifest: Manifest) -> dict[str, set[str]]:
     datasets = {f"{node.database}:{node.schema}" for node in [*built, *manifest.functions.values()]}
     sources = {f"{source.database}:{source.schema}" for source in manifest.sources.values()}
 
-    policy_tags: set[str] = set()
+    lists = {"SOURCES": sources - datasets, "DATASETS": datasets}
+    lists |= {"POLICY_TAGS": set(), "GOVERNANCE_TAGS": set(), "DATA_POLICY_PROJECTS": set()}
     for columns in [node.columns for node in built] + [source.columns for source in manifest.sources.values()]:
         for column in columns.values():
-            # dbt-add records a source's tags in `meta`.
-            for settings in (column.to_dict(), column.meta, column.config.meta):
-                policy_tags.update(settings.get("policy_tags") or [])
-    return {"SOURCES": sources - datasets, "DATASETS": datasets, "POLICY_TAGS": policy_tags}
+            settings = column.meta | column.config.meta | column.to_dict()
+            lists["POLICY_TAGS"].update(_as_list(settings.get("policy_tags")))
+            lists["DATA_POLICY_PROJECTS"].update(map(_project_of, _as_list(settings.get("data_policies"))))
+            for key, value in (settings.get("data_governance_tags") or {}).items():
+                lists["GOVERNANCE_TAGS"].add(f"{key}/{value}")
+    return lists
+
+
+def _as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+def _project_of(data_policy: str) -> str:
+    """It is named as acme.region-us.mask in SQL, and as projects/acme/locations/us/dataPolicies/mask in the API."""
+    return data_policy.split("/")[1] if data_policy.startswith("projects/") else data_policy.rsplit(".", 2)[0]
 
 
 if __name__ == "__main__":
