@@ -142,6 +142,8 @@ def test_production_status_and_a_repair_have_every_permission_that_they_need(sho
     run_job(shop, "status", "status", PROD, **ON_PRODUCTION)
     arguments = "{snapshot: people, retype: {age: NUMERIC}, apply: true}"
     run_job(shop, "repair", "repair", PROD, REPAIR="snapshot_repair", ARGUMENTS=arguments, **ON_PRODUCTION)
+    source = "`acme-prod`.raw.people"
+    shop.query(f"create or replace table {source} as select * replace (cast(age as numeric) as age) from {source}")
 
     assert [row["email"] for row in shop.rows("`acme-prod`.shop_snapshots.people", "updated_at")] == ["a", "b"]
     assert shop.governed.needed >= {
