@@ -78,7 +78,7 @@
 {#- The share of its open rows that one run may close. In YAML, `none` is text. -#}
 {% macro _cdb_max_deleted_share(meta) %}
     {% set share = meta.get('max_deleted_share', 0.3) %}
-    {% if share in (none, 'none') %}
+    {% if share | string | lower == 'none' %}
         {{ return(1) }}
     {% endif %}
     {{ return(share) }}
