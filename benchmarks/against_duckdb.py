@@ -38,8 +38,6 @@ with duckdb.connect("shop.duckdb") as connection:
 def figures(scratch: Path, tables: int = 20, times: int = 2) -> Iterator[Figure]:
     ours, theirs = with_tables(new_project(scratch / "ours"), tables), _their_project(scratch / "theirs", tables)
     their_dbt, days = theirs / ".venv/bin/dbt", count(1)
-    for path in (ours / "kit/tests/macros").iterdir():
-        path.unlink()  # The template's tests of its own macros have no counterpart.
 
     def our_build() -> Cost:
         write_samples(ours, tables, next(days))
@@ -61,7 +59,7 @@ def figures(scratch: Path, tables: int = 20, times: int = 2) -> Iterator[Figure]
     yield Figure("dbt-local watch, from a saved view to its rows", saved, "dbt-duckdb's dbt run", their_view, 0.33)
     yield Figure("dbt-local run, one view", view, "dbt-duckdb", their_view, 1.5)
     name = f"dbt-local build, {tables} tables with a changed row each"
-    yield Figure(name, build, "dbt-duckdb", their_build_cost, 2.5)
+    yield Figure(name, build, "dbt-duckdb", their_build_cost, 1.8)
 
 
 def _their_project(folder: Path, tables: int) -> Path:

@@ -2,9 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from measure import ROOT, Cost, Figure, best_of, run
+
+_RELEASE_0_3_0 = "371f0d8"
 
 
 def copying(scratch: Path) -> Iterator[Figure]:
@@ -19,7 +23,17 @@ def copying(scratch: Path) -> Iterator[Figure]:
 
 def first_run(scratch: Path) -> Iterator[Figure]:
     caches = {"UV_CACHE_DIR": str(scratch / "uv"), "XDG_CACHE_HOME": str(scratch / "cache"), "VIRTUAL_ENV": ""}
-    for state in ("cold", "warm"):
-        run(["git", "clone", ROOT, state], scratch)
-        command = ["uv", "run", "--no-dev", "copier-dbt-bigquery", f"../{state}_project", "--defaults"]
-        yield Figure(f"From a clone to a green build, {state} cache", run(command, scratch / state, caches))
+    numbers = count()
+
+    def from_clone(commit: str) -> Cost:
+        clone = scratch / f"clone_{next(numbers)}"
+        run(["git", "clone", ROOT, clone], scratch)
+        run(["git", "checkout", commit], clone)
+        # With a tag, the command would make the project from the newest release, and not from this commit.
+        run(["sh", "-c", "git tag | xargs -r git tag --delete"], clone)
+        return run(["uv", "run", "--no-dev", "copier-dbt-bigquery", f"{clone}_project", "--defaults"], clone, caches)
+
+    yield Figure("From a clone to a green build, cold cache", from_clone("HEAD"))
+    from_clone(_RELEASE_0_3_0)
+    warm, earlier = best_of(2, partial(from_clone, "HEAD"), partial(from_clone, _RELEASE_0_3_0))
+    yield Figure("From a clone to a green build, warm cache", warm, "release 0.3.0", earlier, 0.7)

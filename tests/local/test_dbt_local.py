@@ -54,11 +54,18 @@ def started(root, *arguments):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def test_a_project_without_examples_builds_twice_with_only_dbts_note_that_it_is_empty(rendered, tmp_path):
+def test_an_empty_project_builds_with_only_dbts_notes_and_tests_the_macros_only_when_they_change(rendered, tmp_path):
     root = rendered(tmp_path / "shop", examples=False)
-    for _ in range(2):
-        events = map(json.loads, run("dbt-local", "build", "--log-format=json", cwd=root).stdout.splitlines())
-        assert {e["info"]["name"] for e in events if e["info"]["level"] == "warn"} <= {"UnusedResourceConfigPath"}
+
+    def build():
+        done = run("dbt-local", "build", cwd=root, check=False, env={**os.environ, "DBT_LOG_FORMAT": "json"})
+        events = [json.loads(line)["info"] for line in done.stdout.splitlines()]
+        assert {e["name"] for e in events if e["level"] == "warn"} <= {"UnusedResourceConfigPath", "NothingToDo"}
+        return done.returncode, any(e["name"] == "LogTestResult" for e in events)
+
+    assert [build(), build()] == [(0, True), (0, False)]
+    edit(root / "kit/macros/snapshots/staging.sql", "copies > 1", "copies > 2")
+    assert build() == (1, True)
 
 
 def test_data_lasts_through_a_move_under_any_proxy_until_it_is_reset(root, tmp_path):

@@ -18,12 +18,17 @@ _SELECTING = {"build", "compile", "freshness", "generate", "list", "ls", "run", 
 _CHOOSING = ("--select", "--models", "--model", "--exclude", "-s", "-m")
 
 
-def for_local(arguments: Sequence[str], project: Project) -> list[str]:
+def for_local(arguments: Sequence[str], project: Project, skipped: Sequence[str] = ()) -> list[str]:
+    """`skipped` are selectors to leave out, beside what cannot run locally."""
     target = option(arguments, "--target", "-t")
     if target not in (None, "local"):
         raise ToolError(f"dbt-local runs the local target only. For {target}, use: uv run dbt ... --target {target}")
+    if "run-operation" in arguments or _SELECTING.isdisjoint(arguments):
+        return list(arguments)
     # dbt warns of an exclusion that matches nothing, so it is added only when the tag is in use.
-    if "run-operation" in arguments or _SELECTING.isdisjoint(arguments) or not _uses_tag(project):
+    if _uses_tag(project):
+        skipped = [*skipped, f"tag:{BIGQUERY_ONLY}+"]
+    if not skipped:
         return list(arguments)
     # dbt ignores --exclude beside --selector, and a default selector beside --exclude. --select works with both.
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--selector=") else [word])]
@@ -32,7 +37,7 @@ def for_local(arguments: Sequence[str], project: Project) -> list[str]:
         words[at : at + 2] = ["--select", f"selector:{words[at + 1]}"]
     elif not any(option(words, name) for name in _CHOOSING) and (default := _default_selector(project)):
         words += ["--select", f"selector:{default}"]
-    return [*words, "--exclude", f"tag:{BIGQUERY_ONLY}+"]
+    return [*words, "--exclude", *skipped]
 
 
 def selection(selectors: Sequence[str], project: Project) -> list[str]:

@@ -163,14 +163,18 @@ def _project(arguments: Sequence[str] = ()) -> "Project":
 def _dbt(arguments: Sequence[str], options: _Options) -> int:
     with DbtProcess() as dbt:
         from project_tools.local.arguments import for_local
-        from project_tools.local.session import filled_warehouse, say_notices
+        from project_tools.local.macro_tests import MacroTests
+        from project_tools.local.session import data_folder, filled_warehouse, say_notices
 
         project, now = _project(arguments), options.now
-        arguments = for_local(arguments, project)
+        macro_tests = MacroTests(project.root, data_folder(project)) if list(arguments) == ["build"] else None
+        arguments = for_local(arguments, project, macro_tests.skipped() if macro_tests else [])
         with filled_warehouse(project, now, options.is_lax) as warehouse:
             dbt.aim(project.root, warehouse.endpoint, now)
-            exit_code, sources = dbt.command(arguments)
-            say_notices(warehouse, sources, has_failed=bool(exit_code))
+            exit_code, used = dbt.command(arguments)
+            if macro_tests and not exit_code:
+                macro_tests.note_green_build(used)
+            say_notices(warehouse, used, has_failed=bool(exit_code))
     return exit_code
 
 

@@ -52,7 +52,7 @@ class Dbt:
         if not ran or state["flags"].WHICH not in _READING:
             return exit_code, []
         graph = Graph(nodes := nodes_of(state["manifest"]), {}, set())
-        return exit_code, [nodes[id] for id in graph.upstream(ran & nodes.keys()) if nodes[id].kind == "source"]
+        return exit_code, [nodes[id] for id in graph.upstream(ran & nodes.keys())]
 
     def parse(self, options: list[str], selection: list[str], with_code: bool) -> Graph:
         self._parsed = None

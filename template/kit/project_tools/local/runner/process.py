@@ -55,7 +55,7 @@ class DbtProcess:
         self._root, self._variables = root, environment(root, endpoint, now) | _for_dbt(settings)
 
     def command(self, arguments: Sequence[str]) -> tuple[int, list[Node]]:
-        """Run dbt as its own command line would. Gives the exit code, and the sources upstream of what ran."""
+        """Run dbt as its own command line would. Gives the exit code, and what passed with all upstream of it."""
         try:
             answer: tuple[int, list[Node]] = self._ask("command", list(arguments), folder=Path.cwd())
         except KeyboardInterrupt:
