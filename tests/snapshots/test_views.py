@@ -119,7 +119,8 @@ def test_ignored_deletes_leave_the_row_current(story):
 
 def test_a_new_source_column_reaches_both_views(story):
     born = datetime(2024, 1, 5, 9)
-    assert pick(story.snapshots.history("growing"), "name", "born") == [("a", None), ("c", born), ("b", None)]
+    expected = [("a", None), ("c", born), ("b", None), ("b", born)]
+    assert pick(story.snapshots.history("growing"), "name", "born") == expected
     assert list(story.snapshots.latest("growing")[0]) == [*COLUMNS, "born", "deleted_at"]
 
 
