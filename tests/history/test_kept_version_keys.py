@@ -120,3 +120,19 @@ def test_a_move_to_an_equal_maker_that_is_loaded_late_keeps_its_version_even_in_
 
     assert keys(project, "sales") < keys(project, "afresh")
     assert "may store that key: sales" in warning
+
+
+def test_an_erasure_that_makes_versions_equal_keeps_their_keys_and_names_the_fact(story):
+    project = story.project
+    person = "strategy='check', check_cols='all', meta={'person': {'kind': 'land', 'id': 'id', 'columns': ['tax']}}"
+    Snapshots(project).define("lands", person, "select 2 as id, 0 as tax")
+    project.write("models/sales.sql", FACT.replace("afresh", "kept"))
+    histories = {name: [versions(name, 1, {1: 1})] for name in COLUMNS}
+    load(project, histories | {"lands": [versions("lands", 1, {1: 10, 3: 8})]})
+    project.dbt("run", "--full-refresh")
+
+    said = project.operation("snapshot_forget_person", kind="land", id="1", apply=True).text
+    project.dbt("run", "--select", "kept")
+    assert pick(project.rows("shop_local.kept"), "land_tax") == [(None,), (None,)]
+    assert keys(project, "sales") < keys(project, "kept") and len(keys(project, "afresh")) == 1
+    assert '--full-refresh --select "kept moved sales"' in said
