@@ -38,7 +38,7 @@ def customer(*columns, id="id"):
     [
         (ALL, customer("email", "`名前`", "home town", "homes.zip")),
         (ALL, [{"kind": "customer", "id": "ID"}, customer("homes", id="email")]),
-        ("select * from {{ ref('stg') }}", customer("mail")),
+        ("select * from {{ ref('stg') }}", customer("mail") | {"keep": ["old_fee"]}),
         ("select id, lower(x) as mail from {{ source('crm', 'stub') }}", customer("mail")),
     ],
 )

@@ -14,6 +14,9 @@ TABLE = "shop_local_snapshots.people"
 COLUMNS = {"id": "int64", "name": "string", "calls": "array<struct<phone string, ok bool>>", "updated_at": "timestamp"}
 ROWS = [(1, "伊藤", [{"phone": "090", "ok": True}], day(1)), (2, "b", [], day(1))]
 RELAYOUT = {"snapshot": "people", "relayout": True, "apply": True}
+NO_POLICY = "{% macro bigquery__snapshot_has_row_policy(relation, column) %}{{ return(false) }}{% endmacro %}"
+GRANT = "{% macro bigquery__get_show_grant_sql(relation) %}select 'roles/bigquery.dataViewer' as privilege_type, "
+GRANT += "'user:a@example.com' as grantee{% endmacro %}"
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +65,7 @@ def test_the_rows_and_settings_are_the_same_wherever_it_is_stopped(story, shop):
 
     def deny_a_new_write(request):
         verb = re.search(r"(create table|insert into) \S+`(people\w*)`", request.sql)
-        if not verb and request.method not in ("PATCH", "DELETE"):
+        if "__dbt_tmp" in request.sql + request.path or (not verb and request.method not in ("PATCH", "DELETE")):
             return None
         step = verb[0] if verb else (request.method, request.path)
         if request.method == "DELETE" and request.path.endswith("relayout") and not layout_of(shop)[0]:
@@ -97,24 +100,43 @@ def test_the_rows_and_settings_are_the_same_wherever_it_is_stopped(story, shop):
     assert shop.rows(TABLE)[-1]["dbt_valid_to"] == shop.rows(LOG, "run_at")[0]["run_at"]
 
 
-def test_it_refuses_where_a_policy_or_a_grant_would_be_lost(story, shop):
+@pytest.mark.parametrize(
+    ("macros", "arguments", "words"),
+    [
+        # Like a table with a row access policy, the local warehouse gives no bytes for a query.
+        ("", RELAYOUT, "seems to have a row access policy"),
+        ("", {"snapshot": "people", "retype": {"name": "BYTES"}, "apply": True}, "seems to have a row access policy"),
+        (NO_POLICY + GRANT, RELAYOUT, "would lose a grant of roles/bigquery.dataViewer"),
+    ],
+    ids=["relayout", "retype", "grant"],
+)
+def test_it_refuses_where_a_row_policy_or_a_grant_would_be_lost(story, shop, macros, arguments, words):
+    shop.needs_local("a made-up policy")
+    override, backups = shop.root / "kit/local_macros/table_policies.sql", shop.tables(BACKUPS)
+    original = override.read_text()
+    override.write_text(macros)
+
+    run = shop.operation("snapshot_repair", check=False, **arguments)
+
+    override.write_text(original)
+    assert not run.success and words in run.text and shop.tables(BACKUPS) == backups
+    assert layout_of(shop) == (None, None) and story.snapshots.table("people") == story.rows
+
+
+def test_a_masked_reader_neither_rebuilds_nor_erases_and_a_data_policy_is_carried(story, shop):
     shop.needs_local("a made-up data policy")
-    table, policy = shop.table(TABLE), {"dataPolicies": [{"name": "projects/p/locations/us/dataPolicies/mask"}]}
+    table, policy = shop.table(TABLE), {"dataPolicies": [{"name": "acme.region-us.mask"}]}
     fields = (field.to_api_repr() | (policy if field.name == "name" else {}) for field in table.schema)
     table.schema = list(map(bigquery.SchemaField.from_api_repr, fields))
     shop.client.update_table(table, ["schema"])
-    # Like a table with a row access policy, the local warehouse gives no bytes for a query.
-    override = shop.root / "kit/local_macros/table_policies.sql"
-    original = override.read_text()
-    grants = "select 'roles/bigquery.dataViewer' as privilege_type, 'user:a@example.com' as grantee"
-    override.write_text(f"{{% macro bigquery__get_show_grant_sql(relation) %}}{grants}{{% endmacro %}}")
 
-    run = shop.operation("snapshot_repair", check=False, **RELAYOUT)
+    with shop.relay(lambda request: 403 if "copy" in request.body.get("configuration", {}) else None):
+        assert "only masked values" in shop.operation("snapshot_repair", False, **RELAYOUT).text
+        erasure = shop.operation("snapshot_forget", False, snapshot="people", where="id = 1", apply=True)
+    assert "only masked values" in erasure.text and story.snapshots.table("people") == story.rows
+    shop.operation("snapshot_repair", **RELAYOUT)
 
-    override.write_text(original)
-    for words in ("changed nothing", "the dataPolicies of name", "row access policy", "roles/bigquery.dataViewer"):
-        assert words in run.text
-    assert layout_of(shop) == (None, None) and shop.tables("shop_local_snapshots") == ["people", "snapshot_runs"]
+    assert layout_of(shop)[0] and policy.items() <= shop.table(TABLE).schema[1].to_api_repr().items()
 
 
 def test_a_key_that_clusters_the_table_is_renamed_and_retyped_and_can_still_be_erased_from_older_backups(story, shop):

@@ -1,4 +1,4 @@
-{#- The local warehouse has no row access policies, and no users. -#}
-{% macro bigquery__snapshot_access_rules(relation, grants) %}
-    {{ return([]) }}
+{#- The local warehouse has no row access policies, and counts no bytes. -#}
+{% macro bigquery__snapshot_has_row_policy(relation, column) %}
+    {{ return(false) }}
 {% endmacro %}

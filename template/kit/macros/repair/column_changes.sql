@@ -3,7 +3,8 @@
 
     changes         what happens to each column: see _cdb_column_change
     types, rows     the table as it will be afterwards
-    fields          for each of those columns, the stored one whose description and tags it has
+    fields          for each of those columns, the stored one whose description it has
+    protection      theirs, as _cdb_protection gives it
     row_count       the most rows that one change touches
     touches_layout  whether it drops or renames a column that partitions or clusters the table
 -#}
@@ -39,9 +40,12 @@
         {% endfor %}
         {% do columns.update({change.name | lower: dict(change, field=change.heir.field or change.donors[-1].field)}) %}
     {% endfor %}
-    {% set types, fields, items = {}, {}, [] %}
+    {% set types, fields, protection, items = {}, {}, {}, [] %}
     {% for column in columns.values() %}
         {% do fields.update({column.name: column.field}) %}
+        {% for path, kinds in _cdb_protection([column.field]).items() %}
+            {% do protection.update({column.name | lower ~ path[column.field.name | length:]: kinds}) %}
+        {% endfor %}
         {% do types.update({column.name: column.type}) %}
         {% do items.append(column.value ~ ' as `' ~ column.name ~ '`') %}
     {% endfor %}
@@ -55,6 +59,7 @@
         'types': types,
         'rows': '(select ' ~ items | join(', ') ~ ' from ' ~ repair.relation ~ ' as dbt_table)',
         'fields': fields,
+        'protection': protection,
         'row_count': row_counts | max,
         'touches_layout': gone | select('in', repair.table.cluster_columns + [repair.table.partition_column]) | list,
     }) }}
@@ -167,15 +172,17 @@
 
 
 {% macro _cdb_require_movable(repair, column, heir) %}
-    {% set tags = _cdb_policy_tags([column.field]).values() | list %}
-    {% set heirs_tags = _cdb_policy_tags(_cdb_as_list(heir.field)).values() | list %}
+    {% set protection = _cdb_protection([column.field]).values() | list %}
+    {% set is_lost = protection and protection != _cdb_protection(_cdb_as_list(heir.field)).values() | list %}
     {% set is_cast = column.type != heir.type %}
     {% set fault %}
-        {% if tags and tags != heirs_tags and heir.field %}
-            has a policy tag, which its values would lose. Give {{ heir.name }} the same tag first.
-        {% elif tags and tags != heirs_tags %}
-            has a policy tag, which its values would lose.
-            Select it under a new name with the same tag, or keep its type in the select.
+        {% if is_lost %}
+            has a policy tag, a data policy or a governance tag, which its values would lose.
+            {% if heir.field %}
+                Give {{ heir.name }} the same protection first.
+            {% else %}
+                Select it under a new name with the same protection, or keep its type in the select.
+            {% endif %}
         {% elif is_cast and column.field.mode == 'REQUIRED' %}
             is {{ column.type }} NOT NULL, which cannot be retyped. Select it under a new name.
         {% elif is_cast and column.type.startswith(('ARRAY', 'GEOGRAPHY', 'JSON', 'RANGE', 'STRUCT')) %}

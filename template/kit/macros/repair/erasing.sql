@@ -13,6 +13,9 @@
     {% set strays = _cdb_stray_tables(repair, (select.column_names or []) + repair.by_name | list) %}
     {% set tables, problems = strays + own, [] %}
     {% set newest = tables | last %}
+    {% if own %}
+        {% do _cdb_require_unmasked(repair, newest) %}
+    {% endif %}
     {% if tables and select %}
         {% do tables.insert(0, _cdb_source_table(repair, select, tables)) %}
     {% elif tables %}

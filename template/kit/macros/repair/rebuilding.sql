@@ -9,7 +9,7 @@
 
 
 {% macro _cdb_new_layout(repair, columns) %}
-    {{ return(_cdb_snapshot_layout(repair.node.config, columns.types, _cdb_policy_tags(repair.table.fields) | list)) }}
+    {{ return(_cdb_snapshot_layout(repair.node.config, columns.types, columns.protection | list)) }}
 {% endmacro %}
 
 
@@ -39,7 +39,10 @@
         {% do lost.append('the expiry of its partitions') %}
     {% endif %}
     {% for path, field in _cdb_fields_by_path(repair.table.fields).items() %}
-        {% set carried = ('name', 'type', 'mode', 'description', 'fields', 'policyTags', 'rangeElementType') %}
+        {% set carried = (
+            'name', 'type', 'mode', 'description', 'fields', 'rangeElementType',
+            'policyTags', 'dataPolicies', 'dataPolicyList', 'dataGovernanceTagsInfo',
+        ) %}
         {% for name, value in field.schema_field.to_api_repr().items() if value and name not in carried %}
             {% do lost.append('the ' ~ name ~ ' of ' ~ path) %}
         {% endfor %}
@@ -47,8 +50,10 @@
             {% do lost.append('the NOT NULL of ' ~ path) %}
         {% endif %}
     {% endfor %}
-    {% set grants = repair.node.config.get('grants') or {} %}
-    {% do lost.extend(adapter.dispatch('snapshot_access_rules')(repair.relation, grants)) %}
+    {% set granted = adapter.standardize_grants_dict(run_query(get_show_grant_sql(repair.relation))) %}
+    {% for role in diff_of_two_dicts(granted, repair.node.config.get('grants') or {}) %}
+        {% do lost.append('a grant of ' ~ role ~ " that is not in the config's grants") %}
+    {% endfor %}
     {% if lost %}
         {% call _cdb_refuse_repair(repair) %}
             the table must be made anew, and would lose {{ lost | join(', ') }}.
@@ -58,26 +63,6 @@
     {% call _cdb_say(repair) %}
         {{ repair.node.name }} is to be made anew, with {{ _cdb_new_layout(repair, columns) or 'no layout' }}.
     {% endcall %}
-{% endmacro %}
-
-
-{#- The access rules that go when a table is dropped, in words. Those in the config's `grants` are given again. -#}
-{% macro default__snapshot_access_rules(relation, grants) %}
-    {% set rules = [] %}
-    {#- SQL cannot list row access policies. But for a table that has one, BigQuery hides the bytes of a query. #}
-    {% call statement('look', fetch_result=true) %}
-        -- The time keeps it out of the cache, which gives no bytes either.
-        select max(length(to_json_string(`{{ _cdb_table(relation).fields[0].name }}`))), current_timestamp()
-        from {{ relation }} as dbt_table
-    {% endcall %}
-    {% if not load_result('look').response.bytes_processed %}
-        {% do rules.append('any row access policy (BigQuery gave no bytes for a query of it, as if it had one)') %}
-    {% endif %}
-    {% set granted = adapter.standardize_grants_dict(run_query(get_show_grant_sql(relation))) %}
-    {% for role in diff_of_two_dicts(granted, grants) %}
-        {% do rules.append('a grant of ' ~ role ~ " that is not in the config's grants") %}
-    {% endfor %}
-    {{ return(rules) }}
 {% endmacro %}
 
 
@@ -135,12 +120,9 @@
     {% for name, old in columns.fields.items() %}
         {% set not_null = ' not null' if old.mode == 'REQUIRED' else '' %}
         {% do definitions.append('`' ~ name ~ '` ' ~ columns.types[name] ~ not_null) %}
-        {% for field in _cdb_fields_by_path([old]).values() %}
-            {% set tags = _cdb_policy_tags([old]).get(field.path, []) %}
-            {% if tags or field.schema_field.description %}
-                {% set column = {'description': field.schema_field.description, 'policy_tags': tags} %}
-                {% do described.update({name ~ field.dotted_name[old.name | length:]: column}) %}
-            {% endif %}
+        {% for field in _cdb_fields_by_path([old]).values() if field.schema_field.description %}
+            {% set column = {'description': field.schema_field.description} %}
+            {% do described.update({name ~ field.dotted_name[old.name | length:]: column}) %}
         {% endfor %}
     {% endfor %}
     {% set names = '`' ~ columns.types | join('`, `') ~ '`' %}
@@ -153,6 +135,7 @@
     {% endcall %}
     {% do _cdb_remove_inherited_expiry(repair, draft) %}
     {% do alter_column_comment(draft, described) %}
+    {% do _cdb_protect(draft, columns.protection) %}
     {% do run_query('insert into ' ~ draft ~ ' (' ~ names ~ ') select ' ~ names ~ ' from ' ~ columns.rows) %}
 
     {% set fingerprint = 'sum(cast(farm_fingerprint(to_json_string(struct(' ~ names ~ '))) as numeric))' %}
@@ -206,6 +189,7 @@
             {% do exceptions.raise_compiler_error(_cdb_message(message)) %}
         {% endif %}
     {% endif %}
+    {% do _cdb_protect(repair.relation, _cdb_protection(_cdb_table(draft).fields)) %}
     {% do apply_grants(repair.relation, repair.node.config.get('grants'), should_revoke=false) %}
     {% do adapter.drop_relation(draft) %}
 {% endmacro %}

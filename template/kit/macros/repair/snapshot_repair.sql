@@ -12,6 +12,10 @@
     {% do _cdb_require_snapshot_columns(repair) %}
 
     {% set is_rebuilt = columns.touches_layout or (is_relayout and not _cdb_has_new_layout(before, columns)) %}
+    {#- A query of an empty table has no bytes to hide, and an ALTER that fails there harms nothing. #}
+    {% if is_rebuilt or (columns.changes and before.table.row_count) %}
+        {% do _cdb_require_no_row_policy(before) %}
+    {% endif %}
     {% if is_rebuilt %}
         {% do _cdb_plan_rebuild(repair, columns) %}
     {% endif %}
@@ -36,6 +40,7 @@
     {% endif %}
 
     {% if is_rebuilt and repair.is_applied %}
+        {% do _cdb_require_unmasked(repair, before) %}
         {% do _cdb_back_up_once(repair) %}
         {% do _cdb_rebuild(repair, columns) %}
     {% elif columns.changes and repair.is_applied %}

@@ -51,7 +51,7 @@ def _faults(snapshot: Node, reader: "ColumnReader") -> Iterator[tuple[str, bool]
         is_named = all(isinstance(text, str) and text for text in [section(person).get("kind"), *names])
         if not is_named or ("columns" in person and not columns):
             yield f"is {person!r}. {_FORM}", False
-        elif unknown := person.keys() - {"kind", "id", "columns"}:
+        elif unknown := person.keys() - {"kind", "id", "columns", "keep"}:
             yield f"has the unknown key {min(map(str, unknown))!r}. {_FORM}", False
         else:
             for name in (name for name in columns if _plain(name) in keys):
