@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from google.cloud import bigquery
 
+from project_tools.local.warehouse import TableId
 from support.snapshots import BACKUPS, LOG, TAG, Snapshots, day, pick, put_tag_on, tags_of
 
 pytestmark = pytest.mark.xdist_group("relayout")
@@ -137,6 +138,16 @@ def test_a_masked_reader_neither_rebuilds_nor_erases_and_a_data_policy_is_carrie
     shop.operation("snapshot_repair", **RELAYOUT)
 
     assert layout_of(shop)[0] and policy.items() <= shop.table(TABLE).schema[1].to_api_repr().items()
+
+
+def test_an_account_that_sees_only_some_rows_erases_none(story, shop):
+    shop.needs_local("a made-up count of rows")
+    tables, id = shop.warehouse.backend._emulator.tables, TableId("local-project", *TABLE.split("."))
+    tables.describe(id, tables.get(id).resource | {"numRows": "4"})
+
+    run = shop.operation("snapshot_forget", False, snapshot="people", where="id = 1", apply=True)
+
+    assert "sees only 3 of the 4 rows" in run.text and story.snapshots.table("people") == story.rows
 
 
 def test_a_key_that_clusters_the_table_is_renamed_and_retyped_and_can_still_be_erased_from_older_backups(story, shop):
