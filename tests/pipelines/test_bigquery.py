@@ -52,6 +52,7 @@ def shop(template, tmp_path_factory):
     root = render(template, scratch / "shop", ci="gitlab", examples=False)
     edit(root / "profiles.yml", "local-project", "my-gcp-project")
     edit(root / "profiles.yml", '"shop_local"', "\"{{ env_var('STAND_IN', 'shop') }}\"")
+    edit(root / "kit/macros/runs/loss.sql", "target.name in ('dev', 'ci')", "_cdb_is_request_target()")
     edit(root / "dbt_project.yml", "vars:\n", "vars:\n  rate: 8\n")
     with Warehouse(scratch / "warehouse") as warehouse:
         project = DbtProject(root, warehouse)

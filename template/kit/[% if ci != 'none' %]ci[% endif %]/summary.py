@@ -19,7 +19,6 @@ _COUNTS = re.compile(r"snapshot_guard: \S+: (\d+) new, (\d+) changed, (\d+) dele
 _BILLED = re.compile(r"snapshot_guard: \S+ was billed (\d+) bytes\.")
 _RANKS = {"skipped": 0, "success": 1, "warn": 2}
 _WARNING = re.compile(r"(?s)snapshot_guard: (\S+) .*\nFix: .*")
-_UNWRITTEN_LOG = re.compile(r"(?s)snapshot_runs: .*\nFix: .*")
 
 
 @dataclass
@@ -42,8 +41,6 @@ def nodes_in(events: Iterable[Event]) -> list[Node]:
         # A warning's event does not name its node.
         if event["info"]["name"].startswith("JinjaLog") and (warning := _WARNING.search(text)):
             next(n for n in nodes.values() if (n.kind, n.name) == ("snapshot", warning[1])).warnings[warning[0]] = None
-        elif event["info"]["name"].startswith("JinjaLog") and (warning := _UNWRITTEN_LOG.search(text)):
-            nodes["log"] = Node("log", "snapshot_runs", "dbt_project.yml", "warn", warnings={warning[0]: None})
         info = data.get("node_info") or {}
         if info.get("resource_type") not in ("model", "seed", "snapshot", "test", "unit_test"):
             continue
