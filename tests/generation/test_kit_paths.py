@@ -3,7 +3,7 @@
 import pytest
 
 from support.markdown import code_blocks
-from support.repository import ROOT, edit
+from support.repository import ROOT, edit, run
 
 [(_, LINES)] = code_blocks(ROOT / "docs/reference/updating.md", "yaml")
 
@@ -34,10 +34,18 @@ def test_dbt_stops_and_prints_the_lines(shop, settings, missing):
     assert all(line in str(refusal) for line in LINES.splitlines())
 
 
+def test_so_does_dbt_local(root):
+    edit(root / "dbt_project.yml", LINES, 'macro-paths: [macros, "tools/{{ target.name }}_macros"]\n')
+
+    done = run("dbt-local", "build", cwd=root, check=False)
+
+    assert done.returncode and all(line in done.stdout + done.stderr for line in LINES.splitlines())
+
+
 def test_without_that_check_a_snapshot_still_does_not_run_unguarded(shop, settings):
     edit(settings, LINES, "analysis-paths: [elsewhere]\n")
 
-    run = shop.dbt("snapshot", check=False)
+    done = shop.dbt("snapshot", check=False)
 
-    assert not run.success and "'snapshot_guard' is undefined" in run.text
+    assert not done.success and "'snapshot_guard' is undefined" in done.text
     assert shop.tables("shop_local_snapshots") == []
