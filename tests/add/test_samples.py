@@ -2,10 +2,11 @@
 
 import csv
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 import yaml
+from faker.providers.person.ja_JP import Provider
 
 from project_tools.local.samples import read_sample
 from project_tools.project.files import Project
@@ -116,6 +117,56 @@ def test_the_same_input_gives_the_same_files_in_any_order(shop, root):
     dbt_add(root, "samples", "crm.customers", "--rows=15")
     dbt_add(root, "samples", "crm", "--rows=15")
     assert contents(root / "samples/crm") == contents(shop.root / "samples/crm")
+
+
+def made_up(root, tables):
+    """Each table's rows, given its columns. A name with no type is a STRING."""
+    lines = (
+        f"{table},{column}{'' if ',' in column else ',STRING'}\n"
+        for table in tables
+        for column in tables[table].split()
+    )
+    write(root / "columns.csv", "table_name,column_name,data_type\n" + "".join(lines))
+    dbt_add(root, "source", "crm", "--from", "columns.csv")
+    dbt_add(root, "samples", "crm")
+    return [rows(root, table) for table in tables]
+
+
+def test_a_row_exists_before_the_rows_that_refer_to_it(root):
+    write(root / "samples/crm/stores.csv", "id,updated_at,deleted\n1,2025/6/30 23:00,\n2,2025-01-01,true\n")
+    times = "id,INT64 created_at,TIMESTAMP ordered_at,TIMESTAMP updated_at,TIMESTAMP"
+    tables = {"customers": f"{times} _fivetran_deleted,BOOL", "orders": f"{times} customer_id,INT64"}
+    tables |= {
+        "stores": "id,INT64 updated_at,TIMESTAMP deleted,BOOL",
+        "items": f"{times} order_id,INT64 store_id,INT64",
+    }
+    customers, orders, _, items = made_up(root, tables)
+
+    for parents, children in [(customers, orders), (orders, items)]:
+        assert max(row["updated_at"] for row in parents) < min(row["created_at"] for row in children)
+    assert all("2025-07-01" < row["created_at"] < row["ordered_at"] < row["updated_at"] for row in items)
+    assert {row["store_id"] for row in items} == {"1"} and "10" not in {row["customer_id"] for row in orders}
+
+
+def test_text_holds_what_its_name_says(root):
+    write(root / SOURCES_FILE, "sources: [{name: crm, tables: [{name: events, identifier: events_*}]}]")
+    edit(root / ".copier-answers.yml", "language: en", "language: ja")
+    people = "name name_kana last_name last_name_kana prefecture city street address"
+    sales = "sold_date sold_at amount tax_rate,NUMERIC mobile_brand_name mobile_number email_status"
+    tables = {"users": people, "sales": sales, "events_20240101": "event_date event_timestamp,INT64"}
+    users, sales, events = ([row for row in table if all(row.values())] for table in made_up(root, tables))
+
+    assert users and sales and events
+    for row in users:
+        assert row["address"] == row["prefecture"] + row["city"] + row["street"]
+        assert row["name"].startswith(row["last_name"]) and row["name_kana"].startswith(row["last_name_kana"])
+        assert (row["last_name"], row["last_name_kana"]) in {pair[:2] for pair in Provider.last_name_pairs}
+    for row in sales:
+        assert date.fromisoformat(row["sold_date"]).year == datetime.fromisoformat(row["sold_at"]).year == 2024
+        assert row["amount"].isdigit() and row["tax_rate"] in ("0.08", "0.1")
+        assert "-" in row["mobile_number"] and "-" not in row["mobile_brand_name"] and "@" not in row["email_status"]
+    for row in events:
+        assert f"{datetime.fromtimestamp(int(row['event_timestamp']) / 1e6, UTC):%Y%m%d}" == row["event_date"]
 
 
 def test_names_are_in_the_projects_language(root):

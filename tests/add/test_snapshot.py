@@ -95,7 +95,7 @@ def test_it_writes_only_what_the_folders_defaults_lack(root):
     dbt_add(root, "snapshot", "raw.c")
 
     a, b = ((root / f"snapshots/raw/raw__{name}_snapshot.sql").read_text(encoding="utf-8") for name in "ab")
-    assert "config(tags='raw', meta" in a and "config(unique_key='id', tags='raw', meta" in b
+    assert "config(tags='raw', meta" in a and "config(unique_key='id',tags='raw',meta" in "".join(b.split())
     for folder in ("snapshots/raw", "models/history/raw"):
         for path in (root / folder).glob("raw__[ab]*"):
             path.unlink()

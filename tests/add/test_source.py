@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -23,6 +25,7 @@ TABLES = [
             {"name": "id", "data_type": "int64", "description": "番号"},
             {"name": "total", "data_type": "numeric"},
         ],
+        "config": {"meta": {"description_hashes": ANY}},
     },
 ]
 SPELLINGS = {
@@ -101,6 +104,9 @@ def test_the_teams_lines_stay_as_they_are_and_differences_are_reported(root, sta
 +      - name: id
 +        data_type: int64
 +        description: 番号
++      config:
++        meta:
++          description_hashes: 58785a
 
      # About items
      - name: items  # a stub
@@ -177,12 +183,36 @@ def test_a_wildcard_table_takes_the_columns_of_its_newest_shard(root):
     assert [[column["name"] for column in t["columns"]] for t in sources(root)[0]["tables"]] == [["new"], ["now"]]
 
 
-def test_a_list_shared_through_an_anchor_is_not_changed_for_both(root):
-    text = "sources:\n- name: raw\n  tables:\n  - name: orders\n    columns: &c\n    - name: id\n"
-    write(root / SOURCES, text + "  - name: items\n    columns: *c\n")
-    before = contents(root / "models")
-    assert "sources.yml: cannot be changed safely" in add(root, exit_code=2)
-    assert contents(root / "models") == before
+@pytest.mark.parametrize(
+    "shared",
+    [
+        "  - name: a\n    columns: &c\n    - name: id\n  - name: b\n    columns: *c\n",
+        "  - name: a\n    columns: [&c {name: id}]\n  - name: b\n    columns:\n    - *c\n",
+        "  - &a {name: a, columns: [{name: id}]}\n  - <<: *a\n    name: b\n",
+    ],
+)
+def test_only_the_tables_that_share_through_an_anchor_are_skipped(root, shared):
+    start = "sources:\n- name: raw\n  tables:\n" + shared
+    write(root / SOURCES, start + "  - name: items\n")
+    said = add(root, EXPORT + "a,id,INT64,\nb,id,STRING,\n", exit_code=1)
+    assert re.findall(rf"(\w+): SKIPPED, because {SOURCES}:\d+ is shared", said) == ["a", "b"]
+    assert (root / SOURCES).read_text(encoding="utf-8").startswith(start) and sources(root)[0]["tables"][2:] == TABLES
+
+
+def test_a_packages_table_with_no_types_is_given_some(root):
+    write(root / "dbt_packages/web/dbt_project.yml", "name: web\nvars: {web_schema: clicks}\n")
+    source = {"name": "web", "database": "{{ var('source_project') }}", "schema": "{{ var('web_schema') }}"}
+    tables = [{"name": "hits", "identifier": "hits_*", "description": "Theirs"}]
+    write(root / "dbt_packages/web/models/web.yml", yaml.dump({"sources": [source | {"tables": tables}]}))
+    write(root / "columns.csv", f"{HEADER}\nhits_20240101,url,STRING\nhits_20240102,url,STRING\n")
+    assert "dbt-add source clicks" in dbt_add(root, "samples", "web", exit_code=1)
+
+    dbt_add(root, "source", "clicks", "--from", "columns.csv")
+
+    typed = [tables[0] | {"columns": [{"name": "url", "data_type": "string"}]}]
+    assert sources(root, "models/staging/web/sources.yml") == [source | {"schema": "clicks", "tables": typed}]
+    assert "web.hits: 10 made-up rows" in dbt_add(root, "samples", "web")
+    assert "Nothing to add" in dbt_add(root, "source", "clicks", "--from", "columns.csv")
 
 
 def test_a_new_source_gets_a_folder_and_its_project(root):

@@ -39,7 +39,7 @@ def file_bytes(path: Path) -> bytes:
 
 def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
     """The header is the row that has the most of `names`, and holds them in their own spelling."""
-    text, encoding = _decoded(path)
+    text, encoding = decoded_text(path)
     spelling = {name_key(name): name for name in names}
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
 
@@ -57,7 +57,7 @@ def read_table(path: Path, names: Collection[str], most_rows: int) -> Table:
     return Table(header, rows, delimiter, _READ_AS_SHIFT_JIS if encoding == "cp932" else "")
 
 
-def _decoded(path: Path) -> tuple[str, str | None]:
+def decoded_text(path: Path) -> tuple[str, str | None]:
     data = file_bytes(path)
     # An empty file from PowerShell. The decoder would take the mark for text.
     if data == codecs.BOM_UTF16_LE:

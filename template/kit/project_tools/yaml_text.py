@@ -1,7 +1,7 @@
 """Changes a YAML file by splicing its text, so that the team's comments and layout stay as they are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,6 +63,22 @@ def spliced(path: Path, text: str, old: dict[str, Any], new: dict[str, Any]) -> 
     )
 
 
+def without_entries(text: str, entries: Iterable[tuple[Sequence[str | int], bool]]) -> str:
+    """`text` without some entries of its block lists. Each is given by its keys, and whether it stays as a comment."""
+    body = text.removeprefix("\ufeff")
+    root, editor = yaml.compose(body, yaml.CSafeLoader), _Editor(body)
+    edits = []
+    for keys, stays in entries:
+        node: Any = root
+        for key in keys:
+            node = node.value[key] if isinstance(key, int) else next(v for k, v in node.value if k.value == key)
+        edits.append(editor.removed(node, as_comment=stays))
+    result = body
+    for edit in sorted(edits, reverse=True):
+        result = result[: edit.start] + edit.text + result[edit.end :]
+    return text.removesuffix(body) + result
+
+
 class _Edit(NamedTuple):
     """The characters from `start` up to `end` become `text`."""
 
@@ -84,14 +100,25 @@ class _Editor:
             was, now = old.get(key.value), new.get(key.value)
             if was == now:
                 continue
-            if was and isinstance(was, dict):
+            if was and isinstance(was, dict) and was.keys() <= section(now).keys():
                 yield from self.mapping(child, was, section(now))
-            elif was and isinstance(was, list) and now and not (child.flow_style and len(now) < len(was)):
+            elif was and isinstance(was, list) and now and _can_keep_entries(child, was, now):
                 yield from self._list(child, was, now)
             else:
                 yield from self._replaced(node, key, child, now)
         if added := {key: value for key, value in new.items() if key not in old}:
             yield self._appended(node, added, first=node.value[0][0], last=node.value[-1][1])
+
+    def removed(self, node: Any, *, as_comment: bool) -> _Edit:
+        """An entry that holds a comment always stays as one."""
+        line = node.start_mark.line
+        while not self._lines[line].lstrip().startswith("-"):
+            line -= 1
+        start, end = self._line_starts[line], self._after(node)
+        lines = self._text[start:end]
+        if not as_comment and "#" not in lines:
+            return _Edit(start, end, "")
+        return _Edit(start, end, re.sub(rf"(?m)^ {{0,{lines.index('-')}}}+(?=[^\r\n])", r"\g<0># ", lines))
 
     def _list(self, node: Any, old: list[Any], new: list[Any]) -> Iterator[_Edit]:
         if len(new) < len(old):
@@ -145,6 +172,14 @@ class _Editor:
             return int(node.end_mark.line - (node.end_mark.column == 0))
         last = node.value[-1]
         return max(map(self._last_line, last if isinstance(last, tuple) else [last]))
+
+
+def _can_keep_entries(node: Any, old: list[Any], new: list[Any]) -> bool:
+    if len(new) < len(old):
+        return not node.flow_style and all(entry in old for entry in new)
+    return new[-len(old) :] == old or all(
+        was == now or isinstance(was, dict) for was, now in zip(old, new, strict=False)
+    )
 
 
 def _without_brackets(entries: object) -> str:

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from project_tools.add import loaders
-from project_tools.data_types import declared_type
+from project_tools.data_types import DataType, declared_type
 from project_tools.errors import ToolError
 
 PEOPLE = "client|contact|customer|employee|member|patient|person|student|user|顧客|会員|社員|従業員|ユーザー"
@@ -54,12 +54,17 @@ class Choice:
         return "; ".join(f"{label} {value}" for label, value in parts.items() if value)
 
 
-def choose(table: str, column_types: Mapping[str, str | None], flags: Flags) -> Choice:
+def usable_types(column_types: Mapping[str, str | None]) -> dict[str, DataType]:
     types = {name: declared_type(text) for name, text in column_types.items()}
     if not types:
         raise NeedsDecision("it has no declared columns. Run `dbt-add source` first.")
     if illegal := [name for name in types if re.search(r"[`\\]", name) or not name.isprintable()]:
         raise NeedsDecision(f"BigQuery allows no column called {illegal[0]!r}. Correct it in sources.yml.")
+    return types
+
+
+def choose(table: str, column_types: Mapping[str, str | None], flags: Flags) -> Choice:
+    types = usable_types(column_types)
     if loaders.is_change_log(types):
         raise NeedsDecision("Datastream adds a row to it for each change. Build its history with versions_from_log.")
     if absent := [name for name in columns_in(flags.deleted_when or "true") if not column_named(name, types)]:

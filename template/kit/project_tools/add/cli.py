@@ -9,31 +9,37 @@ import click
 
 from project_tools.add.audit import Auditor
 from project_tools.add.choices import Flags
-from project_tools.add.export import read_export
+from project_tools.add.export import Table, read_export
 from project_tools.add.plan import Plan, plan_snapshots
 from project_tools.add.sources import SourceDraft
+from project_tools.add.staging import plan_staging
+from project_tools.add.sync.changes import read_decisions
+from project_tools.add.sync.plan import plan_sync
 from project_tools.errors import ToolError
 from project_tools.names import as_typed
 from project_tools.project.entries import section
 from project_tools.project.files import Project, time_zone
 from project_tools.saving import save_files
 
-
-@click.group()
-def main() -> None:
-    """Add sources, snapshots, samples and audit columns to this project. The lines that you wrote stay as they are."""
-
-
-@main.command()
-@click.argument("dataset")
-@click.option(
+_FROM = click.option(
     "--from",
     "export",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A CSV or JSON export of INFORMATION_SCHEMA.COLUMNS, to read in place of the warehouse.",
 )
+_TARGET = click.option("--target", envvar=["DBT_ENGINE_TARGET", "DBT_TARGET"], help="The dbt target to sign in with.")
+
+
+@click.group()
+def main() -> None:
+    """Add sources, staging models, snapshots, samples and audit columns to this project, and keep them in line."""
+
+
+@main.command()
+@click.argument("dataset")
+@_FROM
 @click.option("--project", "gcp_project", help="The dataset's Google Cloud project, if not the var source_project.")
-@click.option("--target", envvar=["DBT_ENGINE_TARGET", "DBT_TARGET"], help="The dbt target to sign in with.")
+@_TARGET
 def source(dataset: str, export: Path | None, gcp_project: str | None, target: str | None) -> None:
     """Write the tables and columns of DATASET into sources.yml."""
     if not re.fullmatch("[A-Za-z0-9_]{1,200}", dataset):
@@ -43,25 +49,54 @@ def source(dataset: str, export: Path | None, gcp_project: str | None, target: s
     if gcp_project and not re.fullmatch("([a-z0-9.-]+:)?[a-z][a-z0-9-]{4,28}[a-z0-9]", gcp_project):
         raise ToolError(f"--project {gcp_project!r} is not a project ID. Use 6 to 30 of a-z, 0-9 and -.")
     project = Project.find()
-    target = target or project.context().text(project.profile.get("target", "dev"))
-    if not export and not project.output(target):
-        known = ", ".join(section(project.profile, "outputs"))
-        raise ToolError(f"{project.root / 'profiles.yml'} has no target {target!r}. Use --from, or one of: {known}")
-    draft = SourceDraft(project, dataset, gcp_project, target)
-    if export:
-        tables, remarks = read_export(export, dataset)
-    else:
-        # Importing dbt takes seconds.
-        from project_tools.add.dataset import read_dataset
+    draft = SourceDraft(project, target := _target(project, target, export))
+    draft.open_dataset(dataset, gcp_project)
+    tables, remarks = _read(project, draft, target, export)
+    plan = draft.merge(tables)
+    save_files(plan.files)
+    outcome = f"Wrote {', '.join(map(os.path.relpath, plan.files))}" if plan.files else "Nothing to add"
+    next_step = f"Next: uv run dbt-add snapshot {draft.name}"
+    _say("\n".join([*plan.report, *remarks, f"Tables read: {len(tables)}. {outcome}. {next_step}"]))
+    sys.exit(1 if plan.skipped else 0)
 
-        tables, remarks = read_dataset(project, target, draft.gcp_project, dataset)
 
-    remarks = [*draft.merge(tables), *remarks]
-    save_files(files := draft.changed_files())
-    for remark in remarks:
-        _say(remark)
-    outcome = f"Wrote {', '.join(map(os.path.relpath, files))}" if files else "Nothing to add"
-    _say(f"Tables read: {len(tables)}. {outcome}. Next: uv run dbt-add snapshot {draft.name}")
+@main.command()
+@click.argument("name", metavar="SOURCE")
+@_FROM
+@click.option("--check", is_flag=True, help="Write nothing. List the differences, and exit with 1 if there are any.")
+@click.option(
+    "--rename", multiple=True, metavar="TABLE.OLD=NEW", help="A column has a new name, and keeps its history."
+)
+@click.option("--drop", multiple=True, metavar="TABLE.COLUMN", help="A column is gone, and was not renamed.")
+@_TARGET
+def sync(
+    name: str, export: Path | None, check: bool, rename: tuple[str, ...], drop: tuple[str, ...], target: str | None
+) -> None:
+    """Bring SOURCE, its staging models, snapshots and samples in line with its dataset.
+
+    If something is left for you to decide or to edit, the exit code is 1. The rest is written.
+    """
+    decisions = read_decisions(list(map(as_typed, rename)), list(map(as_typed, drop)))
+    project = Project.find()
+    draft = SourceDraft(project, target := _target(project, target, export))
+    draft.open_source(as_typed(name))
+    tables, remarks = _read(project, draft, target, export)
+    plan = plan_sync(project, draft, tables, decisions)
+    if not check:
+        save_files(plan.files)
+    outcome = f"Files {'to change' if check else 'written'}: {len(plan.files)}. Left for you: {plan.skipped}."
+    _say("\n".join([*remarks, *plan.report, outcome]))
+    sys.exit(1 if plan.skipped or (check and plan.files) else 0)
+
+
+@main.command()
+@click.argument("names", nargs=-1, required=True, metavar="SOURCE[.TABLE]...")
+def staging(names: tuple[str, ...]) -> None:
+    """Write a staging view with its descriptions and tests, for a table or for a whole source.
+
+    If a table has no declared columns, it is skipped and the exit code is 1. The other tables are written.
+    """
+    _carry_out(plan_staging(Project.find(), list(map(as_typed, names))), "Tables")
 
 
 @main.command()
@@ -112,6 +147,23 @@ def audit(paths: tuple[Path, ...]) -> None:
     If a model cannot be changed safely, it is skipped and the exit code is 1. The other models are written.
     """
     _carry_out(Auditor(Project.find()).plan([path.resolve() for path in paths]), "Models")
+
+
+def _target(project: Project, target: str | None, export: Path | None) -> str:
+    target = target or project.context().text(project.profile.get("target", "dev"))
+    if not export and not project.output(target):
+        known = ", ".join(section(project.profile, "outputs"))
+        raise ToolError(f"{project.root / 'profiles.yml'} has no target {target!r}. Use --from, or one of: {known}")
+    return target
+
+
+def _read(project: Project, draft: SourceDraft, target: str, export: Path | None) -> tuple[dict[str, Table], list[str]]:
+    gcp_project, dataset = draft.place
+    if export:
+        return read_export(export, dataset)
+    from project_tools.add.dataset import read_dataset  # Importing dbt takes seconds.
+
+    return read_dataset(project, target, gcp_project, dataset)
 
 
 def _carry_out(plan: Plan, things: str) -> None:

@@ -1,5 +1,6 @@
 """Decides which snapshots to write."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from project_tools.add import row_access
 from project_tools.add.choices import PEOPLE, Choice, Flags, NeedsDecision, choose, column_named, singulars
+from project_tools.add.descriptions import Descriptions
+from project_tools.add.drafts import Drafts
 from project_tools.add.snapshot_files import kept_protection, snapshot_files, snapshot_name, stem_of, stored_name
 from project_tools.errors import FileError, ToolError
 from project_tools.names import as_typed
@@ -36,10 +39,19 @@ class Plan:
         self.report.append(f"{label}: SKIPPED, because {reason}")
         self.skipped += 1
 
+    def share(self, descriptions: Descriptions, drafts: Drafts) -> None:
+        """Adds the move of descriptions into doc blocks. A block is saved before the files that call it."""
+        blocks = descriptions.changed_files()
+        self.files = blocks | drafts.changed_files() | self.files
+        self.report += [
+            f"The source's descriptions are now in {os.path.relpath(path)}. Edit them there." for path in blocks
+        ]
+
 
 def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan:
-    found, existing, plan = SampleFiles(project), _existing(project), Plan()
-    tables = selected(found, names)
+    found, existing, plan = SampleFiles(project), existing_snapshots(project), Plan()
+    tables, drafts = selected(found, names), Drafts(project)
+    descriptions = Descriptions(project, drafts)
     for name in flags.exclude_columns:
         if not any(column_named(name, table.column_types) for table in tables.values()):
             raise ToolError(f"--exclude-columns names {name!r}, which none of these tables has. Check its spelling.")
@@ -51,7 +63,7 @@ def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan
         if old := snapshot_of.get(label):
             plan.report.append(f"{label}: already has {old.name}, which is left as it is.")
             if tagged := ", ".join(table.protection):
-                plan.report.append(f"{label}: protects {tagged}. Check that {old.name} does too.")
+                plan.report.append(f"{label}: protects {tagged}. `dbt-add sync` lists that in {old.name} too.")
             if table.row_access_policies and flags.row_access == "same":
                 steps = row_access.steps(project.context(), table, old.name, old.value("alias") or old.name)
                 plan.report.append(f"{label}: {steps}")
@@ -68,7 +80,7 @@ def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan
             continue
         stem = stem_of(table, distinct=f"{stem_of(table)}_snapshot".lower() in taken)
         taken.add(f"{stem}_snapshot".lower())
-        for path, text in snapshot_files(project, table, choice, stem).items():
+        for path, text in snapshot_files(project, table, choice, stem, descriptions).items():
             file = Path(as_typed(path.name))
             if path.exists() or (file.name.endswith(("_history.sql", "_latest.sql")) and file.stem.lower() in taken):
                 plan.report.append(f"{label}: {file} exists, and is left as it is.")
@@ -85,6 +97,7 @@ def plan_snapshots(project: Project, names: Sequence[str], flags: Flags) -> Plan
                 f"{label}: if those are personal data, let snapshot_forget_person erase them. "
                 f"Check this, and add it to the snapshot's meta: 'person': {person}"
             )
+    plan.share(descriptions, drafts)
     if empty := [
         name for name in names if any(_needs_rows(found.fillings[label]) for label in selected(found, [name]))
     ]:
@@ -108,7 +121,7 @@ def _person(table: SourceTable, choice: Choice) -> dict[str, object] | None:
     return {**person, **({"columns": columns} if columns == tagged else {})} if tagged else None
 
 
-def _existing(project: Project) -> list[Node]:
+def existing_snapshots(project: Project) -> list[Node]:
     existing, unreadable = read_snapshots(project)
     if unreadable:
         raise unreadable[0]

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from project_tools.add.choices import Choice
+from project_tools.add.descriptions import Descriptions
+from project_tools.add.inherited import inherited, with_real_tags
 from project_tools.dbt_jinja import as_output, as_string
 from project_tools.names import file_stem, on_disk
 from project_tools.project.entries import section
@@ -28,6 +30,7 @@ _RESERVED_BY_DBT = re.compile(
 )
 _LEGACY_SETTINGS = ("target_schema", "target_database", "invalidate_hard_deletes")
 _LONGEST_STEM = 60
+_KEEP_EVERY_ROW = "Keep every row: one that is filtered out is recorded as deleted."
 
 
 class _Jinja(str):
@@ -52,47 +55,43 @@ def kept_protection(table: SourceTable, choice: Choice) -> dict[str, dict[str, A
     return {path: found for path, found in table.protection.items() if path.split(".")[0] not in choice.excluded}
 
 
-def protection_keys(protection: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of a column's entry. dbt knows only policy tags, and the guard reads the other kinds from `meta`."""
-    keys = {kind: value for kind, value in protection.items() if kind == "policy_tags"}
-    meta = {kind: value for kind, value in protection.items() if kind != "policy_tags"}
-    return keys | {"config": {"meta": meta}} if meta else keys
-
-
-def snapshot_files(project: Project, table: SourceTable, choice: Choice, stem: str) -> dict[Path, str]:
+def snapshot_files(
+    project: Project, table: SourceTable, choice: Choice, stem: str, descriptions: Descriptions
+) -> dict[Path, str]:
     folder, table_name = file_stem(table.source), f"{stem}_snapshot"
     name = snapshot_name(stem)
     defaults = {k: v for _, level in project.defaults("snapshot", folder, table_name, name) for k, v in level.items()}
-    enabled = _enabled(table.setting("enabled"))
+    enabled = enabled_config(table.setting("enabled"))
     config = enabled | ({"alias": table_name} if name != table_name else {}) | _config(project, table, choice, defaults)
-    body = re.sub(
-        "(?m)^(?=.)", "    ", f"{_call('config', **config)}\n\n{_select(table, choice)}{_where(table, choice)}"
-    )
+    select = _select(table, choice) + where(table, choice.deleted_when, _KEEP_EVERY_ROW)
+    body = re.sub("(?m)^(?=.)", "    ", f"{jinja_call('config', **config)}\n\n{select}")
     entry: dict[str, Any] = {"name": name, "description": _doc("snapshot_table"), "data_tests": ["snapshot_is_sound"]}
-    if protected := kept_protection(table, choice):
-        entry["columns"] = [{"name": stored_name(path), **protection_keys(found)} for path, found in protected.items()]
-        # dbt sets a column's tags together with its description.
-        if not section(defaults, "persist_docs").get("columns"):
-            entry["config"] = {"persist_docs": {"columns": True}}
+    stored = [name for name in table.column_types if name not in choice.excluded]
+    described = [column | {"name": stored_name(column["name"])} for column in inherited(table, stored, descriptions)]
+    if described:
+        entry["columns"] = list(map(with_real_tags, described))
+    # dbt sets a column's tags together with its description.
+    if kept_protection(table, choice) and not section(defaults, "persist_docs").get("columns"):
+        entry["config"] = {"persist_docs": {"columns": True}}
     snapshots = project.folders("snapshot")[0] / on_disk(folder)
     models = project.folders("model")[0] / "history" / on_disk(folder)
-    files = {
-        snapshots / on_disk(f"{table_name}.sql"): f"{{% snapshot {name} %}}\n\n{body}\n\n{{% endsnapshot %}}\n",
-        snapshots / on_disk(f"{table_name}.yml"): dump({"snapshots": [entry]}),
-    }
+    files = {snapshots / on_disk(f"{table_name}.yml"): dump({"snapshots": [entry]})}
 
     taken = {column.lower() for column in table.column_types}
     prefixes = ("snapshot_" * times for times in count())
     prefix = next(p for p in prefixes if taken.isdisjoint(p + column for column in VIEW_COLUMNS["history"]))
     views = []
     for view, added in VIEW_COLUMNS.items():
-        call = _call(f"snapshot_{view}", name, **({"prefix": prefix} if prefix else {}))
+        call = jinja_call(f"snapshot_{view}", name, **({"prefix": prefix} if prefix else {}))
         if enabled:
-            call = f"{_call('config', **enabled)}\n\n{call}"
+            call = f"{jinja_call('config', **enabled)}\n\n{call}"
         files[models / on_disk(f"{stem}_{view}.sql")] = f"{call}\n"
         columns = [{"name": prefix + column, "description": _doc(f"history_{column}")} for column in added]
-        views.append({"name": f"{stem}_{view}", "description": _doc(f"{view}_view"), "columns": columns})
-    return files | {models / on_disk(f"{stem}.yml"): dump({"models": views})}
+        views.append({"name": f"{stem}_{view}", "description": _doc(f"{view}_view"), "columns": [*described, *columns]})
+    files[models / on_disk(f"{stem}.yml")] = dump({"models": views})
+    # The snapshot is saved last, so that the next run finishes one that was cut short.
+    files[snapshots / on_disk(f"{table_name}.sql")] = f"{{% snapshot {name} %}}\n\n{body}\n\n{{% endsnapshot %}}\n"
+    return files
 
 
 def _config(project: Project, table: SourceTable, choice: Choice, defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -137,7 +136,7 @@ def _select(table: SourceTable, choice: Choice) -> str:
     elif left_out:
         star += f" except ({', '.join(left_out)})"
     items = [star + replaced, *(f"{value} as {stored_name(name)}" for name, value in renamed.items())]
-    source = _call("source", table.source, table.name)
+    source = jinja_call("source", table.source, table.name)
     if len(items) > 1 or "\n" in star:
         return "select\n    " + ",\n    ".join(items) + f"\nfrom {source}"
     if items == ["*"] and len(source) <= 90:
@@ -145,13 +144,12 @@ def _select(table: SourceTable, choice: Choice) -> str:
     return f"select {items[0]}\nfrom {source}"
 
 
-def _where(table: SourceTable, choice: Choice) -> str:
-    conditions = [f"({as_output(text)}) is not true" for text in choice.deleted_when]
+def where(table: SourceTable, deleted_when: Sequence[str], advice: str = "") -> str:
+    """The clause that leaves out deleted rows, and passes a required partition filter."""
+    conditions = [f"({as_output(text)}) is not true" for text in deleted_when]
     note = ""
     if column := table.partition_filter:
-        note = (
-            "\n-- The table needs a partition filter. Keep every row: one that is filtered out is recorded as deleted."
-        )
+        note = f"\n-- The table needs a partition filter. {advice}".rstrip()
         is_hidden, always = column.upper() in HIDDEN_PARTITION_COLUMNS, every_partition(column)
         # A sample has no such column.
         conditions.append(f"{{{{ 'true' if target.name == 'local' else '{always}' }}}}" if is_hidden else always)
@@ -166,14 +164,14 @@ def every_partition(column: str) -> str:
     return f"({name} is null or {name} is not null)"
 
 
-def _enabled(setting: object) -> dict[str, Any]:
+def enabled_config(setting: object) -> dict[str, Any]:
     """A snapshot of a source that is enabled on some targets must follow it."""
     if expression := re.fullmatch(r"\s*\{\{\s*([^{}]*?)\s*\}\}\s*", str(setting)):
         return {"enabled": _Jinja(expression[1])}
     return {"enabled": False} if setting is False else {}
 
 
-def _call(macro: str, *values: Any, **keywords: Any) -> str:
+def jinja_call(macro: str, *values: Any, **keywords: Any) -> str:
     def written(value: Any) -> str:
         if isinstance(value, list):
             items = list(map(written, value))

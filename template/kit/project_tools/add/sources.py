@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from project_tools.add import loaders
+from project_tools.add.descriptions import Descriptions, set_meta
+from project_tools.add.drafts import CannotEdit, Drafts, Entry, is_removed
 from project_tools.add.export import Table
+from project_tools.add.plan import Plan
 from project_tools.add.snapshot_files import HIDDEN_PARTITION_COLUMNS, every_partition
 from project_tools.data_types import declared_type
 from project_tools.dbt_jinja import as_output
@@ -13,83 +16,219 @@ from project_tools.errors import ToolError
 from project_tools.names import file_stem
 from project_tools.project.entries import meta_of, named, section
 from project_tools.project.files import Project
-from project_tools.project.sources import folder_configs, protection_of, source_dataset, sources
-from project_tools.yaml_text import spliced, unshared
+from project_tools.project.sources import (
+    SourceTable,
+    folder_configs,
+    protection_of,
+    source_dataset,
+    source_tables,
+    sources,
+)
+from project_tools.yaml_text import unshared
 
-_Entry = dict[str, Any]
 _FRESHNESS_SETTINGS = ("freshness", "loaded_at_field", "loaded_at_query")
+
+
+class Match(NamedTuple):
+    """A table's entry in a source's, and the table in the dataset, if that has it."""
+
+    path: Path
+    source: Entry
+    entry: Entry
+    table: Table | None
 
 
 class SourceDraft:
     """The source that stands for a dataset. It may be new, or spread over several files."""
 
-    def __init__(self, project: Project, dataset: str, gcp_project: str | None, target: str) -> None:
+    def __init__(self, project: Project, target: str) -> None:
         self._project, self._context = project, project.context(target)
-        self._files: dict[Path, tuple[_Entry, _Entry]] = {}
-        declared = [(path, entry, self._place(entry)) for path, entry in sources(project)]
-        found = [(path, entry) for path, entry, place in declared if place == (gcp_project or place[0], dataset)]
-        if found:
-            # The one that is named after the dataset, if there are several.
-            self.name = str(min(found, key=lambda pair: pair[1]["name"] != dataset)[1]["name"])
-            paths = dict.fromkeys(path for path, entry in found if str(entry["name"]) == self.name)
-            self._entries = [(p, e) for p in paths for e in self._draft(p)["sources"] if str(e["name"]) == self.name]
-        else:
-            for path, entry, place in declared:
-                if str(entry["name"]) == dataset:
-                    raise ToolError(
-                        f"{path} has a source {dataset!r} already, which is {'.'.join(place)}. To add another, declare "
-                        f"it there under a new name, with `database` and `schema: {dataset}`, and run this again."
-                    )
-            self.name = dataset
-            path = project.folders("model")[0] / "staging" / file_stem(dataset) / "sources.yml"
-            database = gcp_project or ("{{ var('source_project') }}" if "source_project" in project.vars else None)
-            self._entries = [(path, {"name": dataset, **({"database": database} if database else {})})]
-            self._draft(path)["sources"] = [*named(self._draft(path), "sources", path), self._entries[0][1]]
-        self.gcp_project = self._place(self._entries[0][1])[0]
+        self.drafts = Drafts(project)
+        self.descriptions = Descriptions(project, self.drafts)
+        self._declared = list(sources(project))
+        self._entries: list[tuple[Path, Entry]] = []
+        self.name = ""
 
-    def merge(self, tables: Mapping[str, Table]) -> Iterator[str]:
-        """Add what is missing, and yield a remark on each difference that is the team's to settle."""
-        render = self._context.text
-        entries = [(path, source, table) for path, source in self._entries for table in named(source, "tables", path)]
-        identifiers = {render(entry.get("identifier") or entry["name"]) for *_, entry in entries}
-        covered = set(identifiers)
-        for path, source, entry in entries:
-            identifier = render(entry.get("identifier") or entry["name"])
-            if found := _tables_of(identifier, tables, identifiers):
-                covered |= {*found}
-                yield from self._merge_table(path, entry, tables[max(found)])
-                self._add_freshness(path, source, entry, tables[max(found)])
-            else:
-                yield f"{identifier}: this table was not found. Its entry is kept."
-        names = {render(entry["name"]) for *_, entry in entries}
-        path, source = self._entries[0]
-        for name in sorted(tables.keys() - covered):
-            if name in names:
-                yield f"{name}: not added, since an entry of that name stands for another table."
+    @property
+    def place(self) -> tuple[str, ...]:
+        """Its Google Cloud project and its dataset."""
+        return self._place(self._entries[0][1])
+
+    def open_source(self, name: str) -> None:
+        self.name = name
+        paths = dict.fromkeys(path for path, entry in self._declared if str(entry["name"]) == name)
+        self._entries = [(p, e) for p in paths for e in self.drafts.content(p)["sources"] if str(e["name"]) == name]
+        if not self._entries:
+            known = ", ".join(sorted({str(entry["name"]) for _, entry in self._declared}))
+            raise ToolError(
+                f"This project has no source {name!r}. Add it with `dbt-add source`, or use one of: {known}"
+            )
+
+    def open_dataset(self, dataset: str, gcp_project: str | None) -> None:
+        def is_here(place: tuple[str, ...]) -> bool:
+            return place[:2] == (gcp_project or place[0], dataset)
+
+        if untyped := [table for table in self._untyped_in_packages() if is_here(self._place_of(table))]:
+            self._take_over([table for table in untyped if table.source == untyped[0].source])
+            return
+        if names := [str(entry["name"]) for _, entry in self._declared if is_here(self._place(entry))]:
+            self.open_source(dataset if dataset in names else names[0])
+            return
+        for path, entry in self._declared:
+            if str(entry["name"]) == dataset:
+                raise ToolError(
+                    f"{path} has a source {dataset!r} already, which is {'.'.join(self._place(entry))}. To add "
+                    f"another, declare it there under a new name, with `database` and `schema: {dataset}`."
+                )
+        database = gcp_project or ("{{ var('source_project') }}" if "source_project" in self._project.vars else None)
+        self._declare({"name": dataset, **({"database": database} if database else {})})
+
+    def merge(self, tables: Mapping[str, Table]) -> Plan:
+        """Add what is missing, and report each difference that is the team's to settle."""
+        plan = Plan()
+        for match in self.matches(tables):
+            if match.table is None:
+                plan.report.append(f"{self._identifier(match.entry)}: this table was not found. Its entry is kept.")
                 continue
-            source["tables"] = source.get("tables") or []
-            source["tables"].append(entry := {"name": as_output(name)})
-            yield from self._merge_table(path, entry, tables[name])
-            self._add_freshness(path, source, entry, tables[name])
+            try:
+                with self.drafts.editing(match.path, match.entry):
+                    plan.report += self.fill(match, match.table)
+                    self.descriptions.fill(match.entry, match.table)
+            except CannotEdit as error:
+                plan.skip(match.entry["name"], error.problem)
+        self.add_tables(tables, plan)
+        plan.files = self.drafts.changed_files()
+        return plan
 
-    def changed_files(self) -> dict[Path, str]:
-        return {
-            path: spliced(path, self._project.text(path) if path.exists() else "", old, new)
-            for path, (old, new) in self._files.items()
-            if old != new
-        }
+    def matches(self, tables: Mapping[str, Table]) -> list[Match]:
+        entries = [(path, source, table) for path, source in self._entries for table in named(source, "tables", path)]
+        identifiers = {self._identifier(entry) for *_, entry in entries}
+        matches = []
+        for path, source, entry in entries:
+            found = _tables_of(self._identifier(entry), tables, identifiers)
+            matches.append(Match(path, source, entry, tables[max(found)] if found else None))
+        return matches
+
+    def add_tables(self, tables: Mapping[str, Table], plan: Plan) -> list[str]:
+        """Declares the tables that no entry stands for, and gives their names."""
+        entries = [table for path, source in self._entries for table in named(source, "tables", path)]
+        identifiers = {self._identifier(entry) for entry in entries}
+        identifiers |= {place[2] for place in map(self._place_of, self._in_packages()) if place[:2] == self.place}
+        covered = {name for identifier in identifiers for name in _tables_of(identifier, tables, identifiers)}
+        names = {self._context.text(entry["name"]) for entry in entries}
+        for name in sorted((tables.keys() - covered) & names):
+            plan.report.append(f"{name}: not added, since an entry of that name stands for another table.")
+        path, source = self._entries[0]
+        added = {name: Entry(name=as_output(name)) for name in sorted(tables.keys() - covered - names)}
+        for name, entry in added.items():
+            if tables[name].description:
+                entry["description"] = ""  # It is filled in below. This keeps its place above the columns.
+            self.fill(Match(path, source, entry, tables[name]), tables[name])
+            self.descriptions.fill(entry, tables[name])
+        try:
+            with self.drafts.editing(path, source):
+                if added:
+                    source["tables"] = [*named(source, "tables", path), *added.values()]
+        except CannotEdit as error:
+            plan.skip(", ".join(added), error.problem)
+            return []
+        return list(added)
+
+    def columns(self, match: Match) -> dict[str, Entry]:
+        """The entries of a table's columns and nested fields, under their names in lower case."""
+        columns = named(match.entry, "columns", match.path)
+        return {self._context.text(c["name"]).strip("`").lower(): c for c in columns if not is_removed(c)}
+
+    def fill(self, match: Match, table: Table) -> list[str]:
+        """Adds all that the entry lacks but descriptions, and gives a remark on each difference."""
+        entry, declared, remarks = match.entry, self.columns(match), []
+
+        def column_for(name: str) -> Entry:
+            if name.lower() not in declared:
+                declared[name.lower()] = {"name": as_output(name)}
+                entry["columns"] = entry.get("columns") or []
+                entry["columns"].append(declared[name.lower()])
+            return declared[name.lower()]
+
+        for name, data_type, description in table.columns:
+            column = column_for(name)
+            if not (was := column.get("data_type")):
+                column["data_type"] = as_output(str(data_type))
+            elif declared_type(self._context.text(was)) != data_type:
+                remarks.append(
+                    f"{entry['name']}.{name}: the type is now {data_type}, but is declared as {was}. That is kept."
+                )
+            if description:
+                column.setdefault("description", "")  # `Descriptions` fills it in. This keeps its place.
+        for name, protection in table.protection.items():
+            for kind, value in as_meta(protection).items():
+                if not (was := protection_of(column_for(name)).get(kind)):
+                    set_meta(column_for(name), kind, value)
+                elif was != value:
+                    remarks.append(
+                        f"{entry['name']}.{name}: {kind} is now {value}, but is declared as {was}. That is kept."
+                    )
+        for key, value in [
+            ("partition_filter", table.partition_filter),
+            ("row_access_policies", as_meta(table.row_access_policies)),
+        ]:
+            if value and not meta_of(entry).get(key):
+                set_meta(entry, key, value)
+        self._add_freshness(match, table)
+        present = {column.name.lower() for column in table.columns}
+        gone = [column["name"] for key, column in declared.items() if "." not in key and key not in present]
+        return remarks + [f"{entry['name']}.{name}: this column was not found. Its entry is kept." for name in gone]
+
+    def _declare(self, source: Entry) -> None:
+        self.name = str(source["name"])
+        path = self._project.folders("model")[0] / "staging" / file_stem(self.name) / "sources.yml"
+        self.drafts.content(path)["sources"] = [*named(self.drafts.content(path), "sources", path), source]
+        self._entries = [(path, source)]
+
+    def _take_over(self, tables: list[SourceTable]) -> None:
+        """A package's tables cannot be given types. dbt uses the project's own of the same names in their place."""
+
+        def rendered_alike(setting: Any, meant: str) -> Any:
+            # The package's vars may not be the project's.
+            return setting if str(self._context.value(setting)) == self._context.text(meant) else meant
+
+        first = tables[0]
+        if any(str(entry["name"]) == first.source for _, entry in self._declared):
+            self.open_source(first.source)
+        else:
+            database, schema = map(
+                rendered_alike, source_dataset(first.source_declared, self._context), first.place(self._context)
+            )
+            replaced = ("tables", "overrides", "project", "dataset")
+            kept = {key: unshared(value) for key, value in first.source_declared.items() if key not in replaced}
+            self._declare(kept | {"name": first.source, "database": database, "schema": schema})
+        path, source = self._entries[0]
+        copies = [unshared(table.declared) for table in tables]
+        for table, copy in zip(tables, copies, strict=True):
+            if "identifier" in copy:
+                copy["identifier"] = rendered_alike(copy["identifier"], table.place(self._context)[2])
+        source["tables"] = [*named(source, "tables", path), *copies]
+
+    def _in_packages(self) -> Iterator[SourceTable]:
+        return (
+            (table for table in source_tables(self._project) if table.package) if self._project.packages else iter([])
+        )
+
+    def _untyped_in_packages(self) -> Iterator[SourceTable]:
+        return (table for table in self._in_packages() if not any(table.column_types.values()))
+
+    def _place_of(self, table: SourceTable) -> tuple[str, ...]:
+        return tuple(str(self._context.value(part)) for part in table.place(self._context))
 
     def _place(self, source: Mapping[str, Any]) -> tuple[str, ...]:
         return tuple(map(self._context.text, source_dataset(source, self._context)))
 
-    def _draft(self, path: Path) -> _Entry:
-        if path not in self._files:
-            old = self._project.yaml(path) if path.exists() else {}
-            self._files[path] = old, unshared(old)
-        return self._files[path][1]
+    def _identifier(self, entry: Entry) -> str:
+        return self._context.text(entry.get("identifier") or entry["name"])
 
-    def _add_freshness(self, path: Path, source: _Entry, entry: _Entry, table: Table) -> None:
+    def _add_freshness(self, match: Match, table: Table) -> None:
         """It only warns, because a table may have a day with no change."""
+        path, source, entry, _ = match
         column = loaders.loaded_at({name: data_type for name, data_type, _ in table.columns})
         # No filter on a hidden partition column would also run locally.
         if column is None or str(table.partition_filter).upper() in HIDDEN_PARTITION_COLUMNS:
@@ -98,35 +237,10 @@ class SourceDraft:
         settings = [*configs, source, section(source, "config"), entry, section(entry, "config")]
         if any(key in given for given in settings for key in _FRESHNESS_SETTINGS):
             return
-        freshness: _Entry = {"warn_after": {"count": 24, "period": "hour"}}
+        freshness: Entry = {"warn_after": {"count": 24, "period": "hour"}}
         if table.partition_filter:
             freshness["filter"] = every_partition(table.partition_filter)
         entry["config"] = section(entry, "config") | {"loaded_at_field": column, "freshness": freshness}
-
-    def _merge_table(self, path: Path, entry: _Entry, table: Table) -> Iterator[str]:
-        _fill(entry, "description", table.description)
-        columns = named(entry, "columns", path)
-        declared = {self._context.text(column["name"]).strip("`").lower(): column for column in columns}
-        for name, data_type, description in table.columns:
-            if (column := declared.pop(name.lower(), None)) is None:
-                columns.append(column := {"name": as_output(name)})
-            if (was := column.get("data_type")) and declared_type(self._context.text(was)) != data_type:
-                yield f"{entry['name']}.{name}: the type is now {data_type}, but is declared as {was}. That is kept."
-            _fill(column, "data_type", str(data_type))
-            _fill(column, "description", description)
-        for name, protection in table.protection.items():
-            column = next((c for c in columns if str(c["name"]).lower() == as_output(name).lower()), None)
-            if column is None:
-                columns.append(column := {"name": as_output(name)})
-            for kind, value in _as_output(protection).items():
-                if (was := protection_of(column).get(kind)) and was != value:
-                    yield f"{entry['name']}.{name}: {kind} is now {value}, but is declared as {was}. That is kept."
-                _fill_meta(column, kind, value)
-        _fill_meta(entry, "partition_filter", table.partition_filter)
-        _fill_meta(entry, "row_access_policies", _as_output(table.row_access_policies))
-        entry.update({"columns": columns} if columns else {})
-        for name in (column["name"] for key, column in declared.items() if "." not in key):
-            yield f"{entry['name']}.{name}: this column was not found. Its entry is kept."
 
 
 def _tables_of(identifier: str, tables: Collection[str], identifiers: Collection[str]) -> list[str]:
@@ -137,22 +251,10 @@ def _tables_of(identifier: str, tables: Collection[str], identifiers: Collection
     return [name for name in tables if name.startswith(identifier[:-1]) and not name.startswith(longer)]
 
 
-def _as_output(value: Any) -> Any:
+def as_meta(value: Any) -> Any:
     """dbt renders every text in a `meta`."""
     if isinstance(value, dict):
-        return {key: _as_output(inner) for key, inner in value.items()}
+        return {key: as_meta(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_as_output, value))
+        return list(map(as_meta, value))
     return as_output(value) if isinstance(value, str) else value
-
-
-def _fill_meta(entry: _Entry, key: str, value: object) -> None:
-    if value and not meta_of(entry).get(key):
-        # dbt refuses a `meta` in both places.
-        holder = entry if section(entry, "meta") else entry.setdefault("config", {})
-        holder["meta"] = section(holder, "meta") | {key: value}
-
-
-def _fill(entry: _Entry, key: str, text: str) -> None:
-    if text and not entry.get(key):
-        entry[key] = as_output(text.replace("\r\n", "\n"))

@@ -25,7 +25,7 @@ class ColumnReader:
 
     def has(self, node: Node, path: str) -> bool | None:
         """Whether its select has this column or nested field, given in lower case. None if the files do not tell."""
-        if (columns := self._of(node)) is None:
+        if (columns := self.of(node)) is None:
             return None
         found = DataType("struct", tuple(columns.items()))
         for step in path.split("."):
@@ -37,7 +37,8 @@ class ColumnReader:
             found = fields[step]
         return True
 
-    def _of(self, node: Node) -> _Columns:
+    def of(self, node: Node) -> _Columns:
+        """The columns of its select, under their names in lower case."""
         if node.name not in self._known:
             self._known[node.name] = None  # Ends a cycle, which dbt reports.
             self._known[node.name] = None if node.rendering.problem else self._selected(node)
@@ -71,7 +72,7 @@ class ColumnReader:
             return {name: declared_type(text) for name, text in types.items()} if all(types.values()) else None
         paths = [path for path in self._project.files("model", ".sql") if as_typed(path.stem) == parts[0]]
         models = ConfigReader(self._project, self._project.context("prod", environment={})).models(paths, [])
-        return self._of(models[0]) if models else None
+        return self.of(models[0]) if models else None
 
     @cached_property
     def _sources(self) -> dict[tuple[str, ...], dict[str, str | None]]:

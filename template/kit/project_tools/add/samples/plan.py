@@ -4,31 +4,22 @@ import csv
 import io
 import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
+from project_tools.add.links import Links
 from project_tools.add.plan import Plan, selected
 from project_tools.add.samples.made_up import MadeUp
 from project_tools.add.samples.rows import Rows
-from project_tools.add.samples.rules import Rules, read_rules
 from project_tools.names import file_stem, on_disk
-from project_tools.project.configs import Node
 from project_tools.project.files import Project
 from project_tools.project.sample_files import Filling, SampleFiles
-from project_tools.project.snapshots import read_snapshots
 
 _LONGEST_NAME = 200
 
 
 def plan_samples(project: Project, names: Sequence[str], count: int) -> Plan:
-    found, plan, context = SampleFiles(project), Plan(), project.context("local")
-    snapshots = _snapshots_by_input(project)
-
-    @cache
-    def rules_of(label: str) -> Rules:
-        return read_rules(found.fillings[label].table, snapshots.get(label, []), context)
-
-    rows = Rows(found, lambda table: rules_of(table.label), MadeUp(_language(project)), count)
+    found, plan = SampleFiles(project), Plan()
+    rows = made_up_rows(project, found, count)
     labels, taken = selected(found, names), set[str]()
     for label, table in labels.items():
         filling = found.fillings[label]
@@ -50,7 +41,7 @@ def plan_samples(project: Project, names: Sequence[str], count: int) -> Plan:
             csv.writer(text := io.StringIO(), lineterminator="\n").writerows([table.column_types, *made])
             plan.files[path] = text.getvalue()
             notes = {
-                "may fail the tests": [*rules_of(label).unfollowed, *rows.notes.get(label, {})],
+                "may fail the tests": [*rows.links.rules(table).unfollowed, *rows.notes.get(label, {})],
                 "also needs samples for": sorted(rows.parents.get(label, set()) - labels.keys()),
             }
             said = "".join(f"; {note} {', '.join(of)}" for note, of in notes.items() if of)
@@ -58,15 +49,8 @@ def plan_samples(project: Project, names: Sequence[str], count: int) -> Plan:
     return plan
 
 
-def _snapshots_by_input(project: Project) -> dict[str, list[Node]]:
-    snapshots, unreadable = read_snapshots(project, "local")
-    if unreadable:
-        raise unreadable[0]
-    by_input: dict[str, list[Node]] = {}
-    for snapshot in snapshots:
-        for parts in snapshot.rendering.inputs[:1]:
-            by_input.setdefault(".".join(parts), []).append(snapshot)
-    return by_input
+def made_up_rows(project: Project, found: SampleFiles, count: int) -> Rows:
+    return Rows(found, Links(project, found), MadeUp(_language(project)), count)
 
 
 def _language(project: Project) -> str:

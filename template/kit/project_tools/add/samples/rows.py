@@ -2,44 +2,46 @@
 
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, islice
 from math import prod
 from pathlib import Path
+from typing import Any
 
-from project_tools.add.choices import singulars, usual_key
-from project_tools.add.samples.made_up import IDENTIFIER, MadeUp, is_about
-from project_tools.add.samples.rules import Reference, Rules, plain
+from project_tools.add.links import Links
+from project_tools.add.rules import Reference, plain
+from project_tools.add.samples.made_up import IDENTIFIER, MadeUp, Origin, is_about
+from project_tools.add.samples.periods import Periods
 from project_tools.data_types import DataType, declared_type
-from project_tools.project.sample_files import SampleFiles
+from project_tools.project.sample_files import DEFAULT_SHARD, SampleFiles
 from project_tools.project.sources import SourceTable
 from project_tools.tabular import MOST_SAMPLE_ROWS, read_table
 
 _NULL_SHARE = 0.2
 _TIMES = ("date", "datetime", "timestamp")
 _DELETED = "deleted|削除"
+_ACTIVE = "_fivetran_active"
+_UNSET = ("", "null", "\\n", "false", "f", "no", "n", "0")
 _MAY_NOT_HAVE_HAPPENED = "cancell?ed|closed|end|ended|to|until|終了"
 
 
 class Rows:
     """`notes` gathers, for each table, what its rows could not follow."""
 
-    def __init__(self, found: SampleFiles, rules_of: Callable[[SourceTable], Rules], made_up: MadeUp, count: int):
-        self._found, self._rules_of, self._made_up, self._count = found, rules_of, made_up, count
+    def __init__(self, found: SampleFiles, links: Links, made_up: MadeUp, count: int):
+        self._found, self.links, self._made_up, self._count = found, links, made_up, count
+        self._periods = Periods(found, links)
         self._keys: dict[str, dict[str, list[object]]] = {}
         self._pending: set[tuple[str, str]] = set()
-        self._by_row_name = {
-            (filling.table.source, stem.lower() + ending): filling.table
-            for filling in found.fillings.values()
-            for stem in singulars(filling.table.name)
-            for ending in ("_id", "id")
-        }
         self.notes: dict[str, dict[str, None]] = {}
         self.parents: dict[str, set[str]] = {}
 
     def of(self, table: SourceTable) -> list[list[str]]:
         columns = [self._column(table, name.lower()) for name in table.column_types]
         return [list(map(_cell, row)) for row in zip(*columns, strict=True)]
+
+    def cells(self, table: SourceTable, name: str) -> list[str]:
+        return list(map(_cell, self._column(table, name.lower())))
 
     def _column(self, table: SourceTable, name: str) -> list[object]:
         keys = self._key_columns(table)
@@ -51,7 +53,7 @@ class Rows:
         if (known := self._keys.get(table.label)) is not None:
             return known
         columns: dict[str, list[object]] = {}
-        for key in sorted(self._rules_of(table).keys, key=len):
+        for key in sorted(self.links.rules(table).keys, key=len):
             if any(len({*map(str, columns[name])}) == len(columns[name]) for name in key if name in columns):
                 continue
             choices = {name: self._choices(table, name, _type(table, name)) for name in key}
@@ -66,8 +68,12 @@ class Rows:
         self._keys[table.label] = columns
         return columns
 
+    def _origin(self, table: SourceTable) -> Origin:
+        is_sharded = self._found.fillings[table.label].shard_prefix is not None
+        return Origin(table.label, self._periods.start(table), DEFAULT_SHARD if is_sharded else None)
+
     def _unique(self, table: SourceTable, name: str) -> list[object]:
-        return self._made_up.values(table.label, name, _type(table, name), self._count, unique=True)
+        return self._made_up.values(self._origin(table), name, _type(table, name), self._count, unique=True)
 
     def _values(self, table: SourceTable, name: str, data_type: DataType, count: int) -> list[object]:
         chance = _chance(table, name)
@@ -82,19 +88,19 @@ class Rows:
             return [list(islice(items, size)) for size in islice(cycle([2, 1, 0]), count)]
         if choices := self._choices(table, name, data_type):
             # Every accepted value appears. A parent may have many rows that refer to it, or none.
-            is_accepted = name in self._rules_of(table).accepted
+            is_accepted = name in self.links.rules(table).accepted
             values = list(islice(cycle(choices), count)) if is_accepted else chance.choices(choices, k=count)
         else:
             is_identifier = is_about(name, IDENTIFIER) and data_type.kind in ("int64", "string")
-            values = self._made_up.values(table.label, name, data_type, count, unique=is_identifier)
+            values = self._made_up.values(self._origin(table), name, data_type, count, unique=is_identifier)
         return self._with_gaps(table, name, data_type, values, is_chosen=bool(choices))
 
     def _with_gaps(
         self, table: SourceTable, name: str, data_type: DataType, values: list[object], *, is_chosen: bool
     ) -> list[object]:
         """Some nulls. The first row has none, and only the last row is marked as deleted."""
-        rules, last = self._rules_of(table), len(values) - 1
-        if data_type.kind == "bool" and not is_chosen and (is_about(name, _DELETED) or name == "_fivetran_active"):
+        rules, last = self.links.rules(table), len(values) - 1
+        if data_type.kind == "bool" and not is_chosen and (is_about(name, _DELETED) or name == _ACTIVE):
             return [(0 < at == last) == is_about(name, _DELETED) for at in range(len(values))]
         if name in rules.required:
             return values
@@ -109,7 +115,7 @@ class Rows:
 
     def _choices(self, table: SourceTable, name: str, data_type: DataType) -> list[object] | None:
         """The only values that a column may have, if there are such."""
-        rules = self._rules_of(table)
+        rules = self.links.rules(table)
         if name in rules.accepted:
             return list(dict.fromkeys(rules.accepted[name]))
         # Where two keys refer to each other, the first to be asked for is made freely.
@@ -120,16 +126,10 @@ class Rows:
         values = self._referred(table, tested, data_type) if tested else None
         if tested and not values:
             self.notes.setdefault(table.label, {})[f"relationships on {name}"] = None
-        if not values and (guessed := self._reference_by_name(table, name)):
+        if not values and (guessed := self.links.guessed(table, name)):
             values = self._referred(table, guessed, data_type)
         self._pending.remove((table.label, name))
         return values or None
-
-    def _reference_by_name(self, table: SourceTable, name: str) -> Reference | None:
-        parent = self._by_row_name.get((table.source, name.rpartition(".")[2]))
-        if parent is None or parent is table or not (key := usual_key(parent.name, parent.column_types)):
-            return None
-        return Reference((parent.source, parent.name), key.lower())
 
     def _referred(self, table: SourceTable, reference: Reference, data_type: DataType) -> list[object]:
         """The values that a parent has, or would be given."""
@@ -144,7 +144,9 @@ class Rows:
             values = _in_files(paths, column, list(types))
         elif column in map(str.lower, types) and any(types.values()):
             self.parents.setdefault(table.label, set()).add(filling.table.label)
-            values = [value for value in self._column(filling.table, column) if value is not None]
+            names = [name for name in types if name.lower() == column or _may_mark_deletes(name)]
+            rows = zip(*(self._column(filling.table, name.lower()) for name in names), strict=True)
+            values = [value for value in _of_live_rows(names, rows, column) if value is not None]
         else:
             return []
         kinds = {_type(filling.table, column).kind, data_type.kind}
@@ -153,10 +155,23 @@ class Rows:
 
 
 def _in_files(paths: Sequence[Path], column: str, names: Sequence[str]) -> list[object]:
-    cells: list[str] = []
+    cells: list[Any] = []
     for header, rows, *_ in (read_table(path, names, MOST_SAMPLE_ROWS) for path in paths):
-        cells += [cell for _, row in rows for name, cell in zip(header, row, strict=True) if plain(name) == column]
+        cells += _of_live_rows(header, (row for _, row in rows), column)
     return list(dict.fromkeys(cell for cell in cells if cell.strip().upper() not in ("", "NULL", "\\N")))
+
+
+def _of_live_rows(header: Sequence[str], rows: Iterable[Sequence[object]], column: str) -> Iterator[object]:
+    """A column's values, but not in the rows that are marked as deleted. A staging model leaves those out."""
+    marks = [(at, plain(name) == _ACTIVE) for at, name in enumerate(header) if _may_mark_deletes(name)]
+    places = [at for at, name in enumerate(header) if plain(name) == column]
+    for row in rows:
+        if all((plain(row[at]) not in _UNSET) == is_set_if_live for at, is_set_if_live in marks):
+            yield from (row[at] for at in places)
+
+
+def _may_mark_deletes(name: str) -> bool:
+    return is_about(plain(name), _DELETED) or plain(name) == _ACTIVE
 
 
 def _type(table: SourceTable, name: str) -> DataType:

@@ -1,0 +1,1 @@
+"""dbt-add sync: brings a project in line with a source that has changed."""
