@@ -8,6 +8,7 @@ from unittest import mock
 
 import pytest
 
+from copier_dbt_bigquery.rendering import compiling_each_text_once
 from project_tools.local.runner.speed import faster_parts
 from project_tools.local.warehouse import Warehouse
 from support.bigquery import FOLDERS, cloud_project
@@ -63,6 +64,12 @@ def pytest_configure():
         GIT_COMMITTER_NAME="Test",
         GIT_COMMITTER_EMAIL="test@example.com",
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def faster_copier():
+    with compiling_each_text_once():
+        yield
 
 
 @pytest.fixture(scope="session")

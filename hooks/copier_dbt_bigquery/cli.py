@@ -11,6 +11,7 @@ from copier_dbt_bigquery.adopt.adoption import adopt as adopt_project
 from copier_dbt_bigquery.adopt.existing import find_existing
 from copier_dbt_bigquery.answers import one_line, read_answers
 from copier_dbt_bigquery.first_run import compiling_meanwhile, first_run
+from copier_dbt_bigquery.rendering import compiling_each_text_once
 from copier_dbt_bigquery.source import find_source, record_shared_url
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -52,15 +53,16 @@ def main(
         from copier.errors import CopierError
 
         try:
-            copier.run_copy(
-                source.location,
-                folder,
-                defaults=defaults,
-                vcs_ref=source.ref,
-                quiet=True,
-                data={**answers, **fixed},
-                user_defaults=dict(suggested),
-            )
+            with compiling_each_text_once():
+                copier.run_copy(
+                    source.location,
+                    folder,
+                    defaults=defaults,
+                    vcs_ref=source.ref,
+                    quiet=True,
+                    data={**answers, **fixed},
+                    user_defaults=dict(suggested),
+                )
         except (CopierError, OSError, ValueError) as error:
             raise click.ClickException(one_line(error)) from error
         record_shared_url(source, folder)
