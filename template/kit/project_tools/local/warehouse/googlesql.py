@@ -25,7 +25,7 @@ from zetasql.wasi import get_wasm_path  # type: ignore[import-untyped]
 MODULE = get_wasm_path()
 INVALID_ARGUMENT, ABORTED, OUT_OF_RANGE = 3, 10, 11
 MOST_PROCESSES = min(4, os.cpu_count() or 1)
-_SECONDS_TO_START = 0.25
+_SECONDS_BEFORE_ANOTHER = 1
 _OUT_OF_TIME = 124
 # The evaluator reads the clock for each value, which is too often to call Python, so the clock is in WebAssembly.
 # The clock writes to the memory of Google's module, but that module needs a clock before it can start.
@@ -78,13 +78,14 @@ def processor_limit(seconds: float, stop: Callable[[], object]) -> Iterator[None
 
 
 class Service:
-    """ZetaSQL's local service. Another process starts only when waiting for one takes longer than starting one."""
+    """ZetaSQL's local service. Another process costs time to start, so one starts only when calls keep waiting."""
 
     def __init__(self, compiled: Path) -> None:
         self._workers = [_Worker(compiled) for _ in range(MOST_PROCESSES)]
         self._idle = LifoQueue[_Worker]()
         self._idle.put(self._workers[0])
         self._spares = iter(self._workers[1:])
+        self._seconds_waited = 0.0
         # A syntax tree is far deeper than the 100 levels that protobuf reads by default.
         import_module("google._upb._message").SetAllowOversizeProtos(True)
 
@@ -94,10 +95,7 @@ class Service:
 
     def call(self, name: str, seconds: float = 60, clock_ns: int = 0, kept_catalog: Any = None, **fields: Any) -> Any:
         """`kept_catalog` is always the same one, which each process builds only once."""
-        try:
-            worker = self._idle.get(timeout=_SECONDS_TO_START)
-        except Empty:
-            worker = next(self._spares, None) or self._idle.get()
+        worker = self._free_worker()
         try:
             if kept_catalog:
                 if worker.catalog_id is None:
@@ -106,6 +104,16 @@ class Service:
             return worker.call(name, seconds, clock_ns, **fields)
         finally:
             self._idle.put(worker)
+
+    def _free_worker(self) -> "_Worker":
+        started = time.monotonic()
+        try:
+            worker = self._idle.get(timeout=max(0, _SECONDS_BEFORE_ANOTHER - self._seconds_waited))
+        except Empty:
+            self._seconds_waited = 0
+            return next(self._spares, None) or self._idle.get()
+        self._seconds_waited += time.monotonic() - started
+        return worker
 
 
 class _Worker:
