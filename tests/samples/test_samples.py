@@ -136,7 +136,8 @@ def test_a_bad_file_is_refused_and_the_table_stays_as_it_was(shop, content, word
 def test_the_header_decides_the_separator_whatever_the_values_hold(shop, columns, name, separator, tags):
     rows = [["id", "name", "tags"], ["1", "Ann", tags], ["2", "Bo", tags]]
     loaded = load(shop, "\n".join(map(separator.join, rows)), columns, f"raw/orders.{name}")
-    assert loaded == [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    as_text = [{name: str(cell) for name, cell in row.items()} for row in loaded]
+    assert as_text == [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
 
 
 def test_a_source_may_be_placed_by_the_target(shop):

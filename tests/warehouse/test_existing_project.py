@@ -1,9 +1,12 @@
 """One `dbt-local run` of what large projects have: hooks, untyped sources, microbatches and ingestion time."""
 
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
+from dbt.task.run import MicrobatchModelRunner
 
+from project_tools.local.runner.batches import skip_batches_without_rows
 from project_tools.local.warehouse import Warehouse
 from support.dbt_project import DbtProject
 from support.repository import edit, run, write
@@ -71,6 +74,17 @@ def test_a_microbatch_model_runs_only_the_days_that_have_rows(built):
     assert pick(built.rows("shop_local.batches"), "id") == [(1,), (2,)]
     assert pick(built.rows("shop_local.shifted_batches"), "id") == [(3,)]
     assert " batches runs 2 of its " in built.said and "Batch 2 of 2 " in built.said
+
+
+def test_a_given_window_is_kept_and_a_later_run_finds_rows_before_its_lookback(built):
+    def days(*window):
+        with mock.patch.object(MicrobatchModelRunner, "get_batches"):
+            skip_batches_without_rows()
+            run = built.dbt("run", "--select", "shifted_batches", *window, check=False)
+        return sorted(str(start.date()) for start, _ in run.nodes["shifted_batches"].batch_results.successful)
+
+    assert days("--event-time-start", "2024-02-01", "--event-time-end", "2024-02-03") == ["2024-02-01", "2024-02-02"]
+    assert days() == ["2024-01-01"]
 
 
 def test_a_sample_gives_the_ingestion_time(built):
