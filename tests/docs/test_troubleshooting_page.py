@@ -3,8 +3,10 @@
 import shlex
 from datetime import UTC, datetime
 
+import yaml
+
 from support.markdown import code_blocks
-from support.repository import edit
+from support.repository import edit, write
 from support.snapshots import pick
 
 TABLE = "shop_local_snapshots.example__customers_snapshot"
@@ -19,7 +21,6 @@ def test_every_command_does_what_its_section_says(start_project):
     project.write("models/history/older_customers.sql", OLDER)
     project.load_samples()
     project.dbt("build", "--select", "example__customers_snapshot", "older_customers", "--indirect-selection=empty")
-    project.query(f"delete from {SOURCE} where id in (2, 3)")
     project.query(f"insert into {TABLE} select * from {TABLE} where id = 2")
     project.query(f"update {TABLE} set dbt_valid_to = '2024-09-13 12:00:00' where id = 4")
     page, snapshot = (
@@ -36,9 +37,15 @@ def test_every_command_does_what_its_section_says(start_project):
     assert "example__customers_snapshot: ok at" in project.dbt(*status).text
     assert "remove" in project.dbt(*report).text and len(project.rows(TABLE)) == 6
     for *command, arguments in repairs:
-        if "rename" in arguments:
+        if "snapshot_backfill" in command:
             _, person = code_blocks(page, "sql")[0]
             edit(snapshot, "select *", f"{person} select id, name as full_name, cast(age as string) as age, updated_at")
+            [(_, settings)] = code_blocks(page, "yaml")
+            properties = yaml.safe_load(snapshot.with_suffix(".yml").read_bytes())
+            properties["snapshots"][0] |= yaml.safe_load(settings)
+            write(snapshot.with_suffix(".yml"), yaml.dump(properties))
+            project.dbt("snapshot", "--select", "example__customers_snapshot")
+            project.query(f"delete from {SOURCE} where id in (2, 3)")
         apply(*command, arguments=arguments)
 
     rows = project.rows(TABLE, "id, dbt_valid_from")

@@ -42,12 +42,12 @@ FAULTS = {
         {"columns": {**COLUMNS, "id": "string"}},
         [
             "holds id as INT64, and its select now gives STRING",
-            'snapshot_repair --args "{snapshot: retyped, retype: {id: STRING}}"',
+            "meta: 'retyped': {'id': 'STRING'}",
         ],
     ),
     "rekeyed": (
         {"select": "select id as code, name, updated_at from {source}", "config": "unique_key='code'"},
-        ["table has no column `code`", "one of id,", "rename: {OLD_NAME: code}"],
+        ["table has no column `code`", "one of id,", "'renamed': {'OLD_NAME': 'code'}"],
     ),
     "newly_marked": ({"config": "hard_deletes='new_record'"}, ["no column dbt_is_deleted", "add column"]),
     "old_setting": ({"config": "invalidate_hard_deletes=true"}, ["invalidate_hard_deletes", "Delete that setting"]),

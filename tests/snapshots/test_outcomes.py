@@ -1,5 +1,6 @@
 """Inputs that dbt's own snapshots drop, store wrongly, or fail on. Each is run, changed, and run twice more."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
@@ -264,7 +265,7 @@ def test_each_run_logs_its_counts(story):
 
 def test_a_lost_column_or_field_is_named_and_its_new_name_is_not_guessed(story):
     for run in (story.second, story.third):
-        for words in ["no longer selects phone", "one of phone_number, line_id,", "rename: {phone: NEW_NAME}"]:
+        for words in ["no longer selects phone", "one of phone_number, line_id,", "'renamed': {'phone': 'NEW_NAME'}"]:
             assert words in run.warnings_of("renamed")
     assert pick(story.tables["renamed"], "phone", "phone_number") == [(5, None), (None, 6)]
     assert "no longer selects name.zip" in story.second.warnings_of("shrunk")
@@ -360,8 +361,9 @@ def test_a_new_table_has_the_default_layout_or_that_of_its_config(story, name, p
 
 def test_the_printed_fixes_let_the_held_keys_in(story):
     project = story.snapshots.project
-    for name in ("rounded", "frozen"):
-        run_printed(project, story.third.errors[name], "snapshot_repair", apply=True)
+    run_printed(project, story.third.errors["frozen"], "snapshot_repair", apply=True)
+    [setting] = re.findall(r"meta: (.*})", story.third.errors["rounded"])
+    story.snapshots.define("rounded", f"meta={{{setting}}}")
     story.snapshots.run("--select", "rounded", "frozen")
 
     def names(table):

@@ -1,7 +1,10 @@
 {#- What a repair says, and what it puts on record. A macro with no message argument takes a `call` block. -#}
 
 {% macro _cdb_refuse_repair(repair) %}
-    {% do exceptions.raise_compiler_error(repair.macro_name ~ ' changed nothing: ' ~ _cdb_message(caller())) %}
+    {% set reason = _cdb_message(caller()) %}
+    {#- A snapshot's run goes on after a refusal, and gives the reason later. #}
+    {% do repair.get('refusals', []).append(reason) %}
+    {% do exceptions.raise_compiler_error(repair.macro_name ~ ' changed nothing: ' ~ reason) %}
 {% endmacro %}
 
 

@@ -27,8 +27,7 @@
 
     {% do _cdb_require_snapshot_columns(repair) %}
     {% do _cdb_require_snapshot_columns(dict(repair, **source)) %}
-    {% set widenings = [('INT64', 'NUMERIC'), ('INT64', 'BIGNUMERIC'), ('NUMERIC', 'BIGNUMERIC')] %}
-    {% for field in _cdb_misfit_fields(repair, source) if (field.selected_type, field.type) not in widenings %}
+    {% for field in _cdb_misfit_fields(repair, source) if not _cdb_widens(field.selected_type, field.type) %}
         {% call _cdb_refuse_repair(repair) %}
             {{ field.dotted_name }} is {{ field.type }} in the table, and {{ field.selected_type }} in the backup.
             Fix: Give the table's column the backup's type, with the retype of snapshot_repair.

@@ -52,7 +52,8 @@
     {% for name in table.column_names if name.startswith('dbt_retyped_') %}
         {% call _cdb_refuse_snapshot('unfinished repair') %}
             a repair that retypes {{ name | replace('dbt_retyped_', '', 1) }} did not finish.
-            Fix: Run that snapshot_repair again, with the same arguments.
+            Fix: If the snapshot's meta or its select asked for that type, run the snapshot again.
+            Otherwise run that snapshot_repair again, with the same arguments.
         {% endcall %}
     {% endfor %}
 
@@ -65,8 +66,8 @@
                 Fix: Put hard_deletes back, or run: alter table {{ this }} add column {{ column }} string
             {% else %}
                 Fix: Check that {{ this }} is this snapshot. Its columns are: {{ table.column_names | join(', ') }}.
-                If you renamed its meta columns, put this one's old name in place of OLD_NAME, and run:
-                {{ _cdb_column_command('rename', 'OLD_NAME', column) }}
+                If you renamed its meta columns, put this one's old name in place of OLD_NAME,
+                and {{ _cdb_meta_to_add('renamed', {'OLD_NAME': column}) }}
             {% endif %}
         {% endcall %}
     {% endfor %}
@@ -75,7 +76,7 @@
     {% for field in table.fields if field.name | lower in times and field.field_type != 'TIMESTAMP' and not is_custom %}
         {% call _cdb_refuse_snapshot('changed type', [field.name]) %}
             its table holds {{ field.name }} as {{ field.field_type }}, and not as TIMESTAMP.
-            Fix: If those times are in UTC, run: {{ _cdb_column_command('retype', field.name, 'TIMESTAMP') }}
+            Fix: If those times are in UTC, {{ _cdb_meta_to_add('retyped', {field.name: 'TIMESTAMP'}) }}
         {% endcall %}
     {% endfor %}
 {% endmacro %}
@@ -90,8 +91,7 @@
 {% endmacro %}
 
 
-{#- The command that renames or retypes one column of this snapshot. -#}
-{% macro _cdb_column_command(change, name, wanted) %}
-    {% set argument = change ~ ': {' ~ name ~ ': ' ~ wanted | trim('`') ~ '}' %}
-    {{ return(_cdb_repair_command('snapshot_repair', model.name, argument)) }}
+{#- The end of a sentence. The setting is written so that both config() and YAML take it. -#}
+{% macro _cdb_meta_to_add(name, entries) %}
+    {{ return("add this to the snapshot's meta: '" ~ name ~ "': " ~ entries | string | replace('`', '')) }}
 {% endmacro %}

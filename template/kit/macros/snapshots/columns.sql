@@ -1,6 +1,6 @@
 {#- The select's columns beside the table's, and which of them are the key and date a change. -#}
 {% macro _cdb_snapshot_columns(table, strategy) %}
-    {% set select = _cdb_probe_select(table, strategy) %}
+    {% set select = _cdb_notes(model.unique_id).get('select') or _cdb_probe_select(table, strategy) %}
     {% set selected_names = select.fields | map(attribute='name') | map('lower') | list %}
     {% set settings = _cdb_snapshot_settings(model.config, selected_names) %}
     {% do _cdb_check_names(settings, selected_names, table) %}
@@ -133,7 +133,7 @@
                 {% set lost = by_path.values() | rejectattr('is_selected') | rejectattr('parent') | list %}
                 {% if lost %}
                     If it is the new name of one of {{ lost | join(', ', attribute='name') }},
-                    put that in place of OLD_NAME, and run: {{ _cdb_column_command('rename', 'OLD_NAME', key) }}
+                    put that in place of OLD_NAME, and {{ _cdb_meta_to_add('renamed', {'OLD_NAME': key}) }}
                 {% endif %}
             {% endcall %}
         {% endif %}

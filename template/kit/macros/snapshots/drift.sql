@@ -19,21 +19,16 @@
 
 
 {% macro _cdb_check_changed_type(field) %}
-    {% set wider_types = {
-        'INT64': ('NUMERIC', 'BIGNUMERIC', 'FLOAT64'),
-        'NUMERIC': ('BIGNUMERIC', 'FLOAT64'),
-        'BIGNUMERIC': ('FLOAT64',),
-        'DATE': ('DATETIME',),
-    } %}
     {% set is_scalar = not field.is_array and not field.is_selected_array %}
-    {% set fits = is_scalar and field.kind in wider_types.get(field.selected_kind, ()) %}
+    {% set may_round = field.kind == 'FLOAT64' and field.selected_kind in ('INT64', 'NUMERIC', 'BIGNUMERIC') %}
+    {% set fits = is_scalar and (may_round or _cdb_widens(field.selected_kind, field.kind)) %}
     {% set can_retype = is_scalar and not field.parent and 'STRUCT' not in (field.kind, field.selected_kind) %}
     {% if not fits %}
         {% call _cdb_refuse_snapshot('changed type', [field.path]) %}
             its table holds {{ field.path }} as {{ field.type }}, and its select now gives {{ field.selected_type }}.
             Fix: Cast it back in the select, or select it under a new name.
             {% if can_retype %}
-                Or change the stored type: {{ _cdb_column_command('retype', field.name, field.selected_type) }}
+                Or, to change the stored type, {{ _cdb_meta_to_add('retyped', {field.name: field.selected_type}) }}
             {% endif %}
         {% endcall %}
     {% endif %}
@@ -62,10 +57,8 @@
         {% set renamable = lost | rejectattr('parent') | list %}
         {% if candidates and renamable %}
             {#- Only the team knows which new column, if any, is the old one. #}
-            Or, if its new name is one of {{ candidates }}, put that in place of NEW_NAME, and run:
-            {% for old in renamable %}
-                > {{ _cdb_column_command('rename', old.name, 'NEW_NAME') }}
-            {% endfor %}
+            Or, if its new name is one of {{ candidates }}, put that in place of NEW_NAME,
+            and {{ _cdb_meta_to_add('renamed', {}.fromkeys(renamable | map(attribute='name'), 'NEW_NAME')) }}
         {% endif %}
     {% endcall %}
 {% endmacro %}

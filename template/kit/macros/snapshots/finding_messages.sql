@@ -40,17 +40,16 @@
 
 {#- A repair can retype a column, but not a field inside one. -#}
 {% macro _cdb_rounding_fix(plan, paths) %}
-    {% set retyped = [] %}
+    {% set retyped = {} %}
     {% for field in plan.fields if field.path in paths %}
-        {% do retyped.append(field.name ~ ': ' ~ field.selected_kind) %}
+        {% do retyped.update({field.name: field.selected_kind}) %}
     {% endfor %}
     To accept the rounding, cast to FLOAT64 in the select.
     {% if retyped | length < paths | length %}
         To keep a field exact, select it under a new name.
     {% endif %}
     {% if retyped %}
-        To keep a column exact, run:
-        {{ _cdb_repair_command('snapshot_repair', model.name, 'retype: {' ~ retyped | join(', ') ~ '}') }}
+        To keep a column exact, {{ _cdb_meta_to_add('retyped', retyped) }}
     {% endif %}
 {% endmacro %}
 

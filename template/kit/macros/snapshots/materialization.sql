@@ -1,6 +1,7 @@
 {#-
     One run of a snapshot, from top to bottom. dbt calls this in place of its own materialization.
 
+    declared_changes.sql           renames and retypes stored columns, as the code asks
     plan.sql                       learns what it can without reading a row
     first_run.sql, later_run.sql   read the source, and write the table
     lost_history.sql               before and after those: notices a loss, and makes a backup
@@ -16,6 +17,7 @@
         {{ return(_cdb_stock_snapshot()) }}
     {% endif %}
 
+    {% do _cdb_follow_column_changes() %}
     {% do _cdb_look_for_loss_before_run() %}
     {% do _cdb_follow_upstream_protection(_cdb_notes(model.unique_id).table_before) %}
     {% set plan = _cdb_snapshot_plan() %}
