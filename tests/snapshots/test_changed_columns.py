@@ -141,3 +141,17 @@ def test_a_backup_from_before_the_rename_mends_a_loss(story):
 
     whole = [(1, 5, day(1), None), *WHOLE[2:]]
     assert history(story.snapshots.table("prompt")) == history(story.tables["prompt"]) == whole
+
+
+def test_an_erasure_finds_a_column_under_each_of_its_names(story):
+    # The rename cannot be made, so no two tables show that these columns are one.
+    story.project.operation("snapshot_backup", snapshot="clashing")
+    person = "'person': {'kind': 'customer', 'id': 'id', 'columns': ['quantity']}"
+    story.snapshots.define("clashing", f"meta={{'renamed': {{'qty': 'quantity'}}, {person}}}")
+    story.snapshots.set_rows("clashing", [(1, None, day(3))])
+
+    story.project.operation("snapshot_forget_person", kind="customer", id="1", apply=True)
+
+    [backup] = (name for name in story.project.tables(BACKUPS) if "__clashing__" in name)
+    for rows in (story.snapshots.table("clashing"), story.project.rows(f"{BACKUPS}.{backup}")):
+        assert pick(rows, "qty", "quantity") == [(None, None)] * 2

@@ -2,14 +2,16 @@
     What snapshot_forget and snapshot_forget_person share. An `erasure` is one snapshot's `repair`, with:
 
     tables      where to look, and `newest` says what the columns are today: see erasure_tables.sql
+    renamed     today's name for each old one in meta.renamed
     pending     a table with the marks of the rows to erase. It lasts until all is done, so the same call can finish.
     judged      a select with a row for each row of `tables`: see _cdb_count_fates
     statements  the SQL that erases, for the snapshot itself last
     problems    why the erasure does not count as done
 -#}
 {% macro _cdb_start_erasure(repair, arguments) %}
-    {% set own = _cdb_own_tables(repair) %}
     {% set select = _cdb_snapshot_select(repair, 'see whether a run will bring the rows back') %}
+    {% set repair = dict(repair, renamed=_cdb_current_renames(repair.node.config, select.column_names or [])) %}
+    {% set own = _cdb_own_tables(repair) %}
     {% set strays = _cdb_stray_tables(repair, (select.column_names or []) + repair.by_name | list) %}
     {% set tables, problems = strays + own, [] %}
     {% set newest = tables | last %}

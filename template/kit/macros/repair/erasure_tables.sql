@@ -5,7 +5,7 @@
     rows     the SQL to select from, and `name` is what messages call it
     by_path  its columns and fields
     texts    SQL for each plain value in a row of dbt_table, as text, by its path
-    names    each of those paths, and then the names that its values have today
+    names    each of those paths, and then the names that its values have today, or have in meta.renamed
     version  SQL for its dbt_scd_id, which a version has in every copy
 -#}
 
@@ -89,7 +89,8 @@
     {% for path, field in by_path.items() if not field.fields %}
         {% set column = by_path[path.split('.')[0]] %}
         {% do texts.update({path: _cdb_text_at('dbt_table.`' ~ column.name ~ '`', column, path)}) %}
-        {% do names.update({path: [path, path.removeprefix('dbt_retyped_')]}) %}
+        {% set name = path.removeprefix('dbt_retyped_') %}
+        {% do names.update({path: [path, name] + _cdb_other_names(name, repair.renamed)}) %}
     {% endfor %}
     {{ return(dict(
         table, role=role, rows=relation, by_path=by_path, texts=texts, names=names,
@@ -105,7 +106,7 @@
     {% for table in tables %}
         {% for path in select.paths if path in table.texts %}
             {% do texts.update({path: table.texts[path]}) %}
-            {% do names.update({path: [path]}) %}
+            {% do names.update({path: [path] + _cdb_other_names(path, repair.renamed)}) %}
         {% endfor %}
     {% endfor %}
     {{ return(dict(

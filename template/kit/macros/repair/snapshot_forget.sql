@@ -94,7 +94,7 @@ from dbt_keys
             {% if old_type != data_type and '<' not in old_type ~ data_type %}
                 {% set value = 'safe_cast(' ~ table.texts[old_name] ~ ' as ' ~ data_type ~ ')' %}
             {% endif %}
-            {% do values.append(value) %}
+            {% do values.insert(0 if old_name == name else values | length, value) %}
         {% endfor %}
         {% if values %}
             {% do items.append('coalesce(' ~ values | join(', ') ~ ') as `' ~ name ~ '`') %}

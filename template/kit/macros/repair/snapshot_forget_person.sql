@@ -110,6 +110,9 @@
     {% set by_path, fixed = {}, _cdb_fixed_paths(erasure) %}
     {% for table in erasure.tables %}
         {% do by_path.update(table.by_path) %}
+        {% for path, field in table.by_path.items() %}
+            {% do by_path.update({}.fromkeys(_cdb_other_names(path, erasure.renamed), field)) %}
+        {% endfor %}
     {% endfor %}
     {% set id_path, paths = _cdb_plain_paths(person.id)[0], _cdb_plain_paths(person.get('columns')) %}
     {% set id = by_path.get(id_path) %}
@@ -141,7 +144,7 @@
             {{ _cdb_listed_keys(count) }}
             Fix: In {{ erasure.node.original_file_path }}, add each to the person's `columns` if it is personal,
             and to the person's `keep` if it is not.
-            If the snapshot has a column under an older name, join the two with the rename of snapshot_repair instead.
+            If the snapshot has a column under an older name, add that to 'renamed' in its meta instead.
         {% endcall %}
     {% endfor %}
     {% for count in counts if count.fate == 'doubt' %}
@@ -149,7 +152,7 @@
             {{ count.table.name }} has {{ count.row_count }} rows with no {{ people[count.entry | int].id }},
             which may be this person's. {{ _cdb_listed_keys(count) }}
             Fix: Look at them, and add `without_id: erase` or `without_id: keep` to the arguments.
-            If the id is there under an older name, use the rename of snapshot_repair instead.
+            If the id is there under an older name, add that to 'renamed' in the snapshot's meta instead.
         {% endcall %}
     {% endfor %}
 {% endmacro %}

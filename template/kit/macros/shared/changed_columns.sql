@@ -17,6 +17,13 @@
 {% endmacro %}
 
 
+{#- Without the old names that the select has again, which are other columns now. -#}
+{% macro _cdb_current_renames(snapshot_config, selected_names) %}
+    {% set renamed = _cdb_renamed_columns(snapshot_config, selected_names) %}
+    {{ return(dict(renamed.items() | rejectattr(0, 'in', selected_names))) }}
+{% endmacro %}
+
+
 {#- The other names that a column or a field has had, or has now, by meta.renamed. -#}
 {% macro _cdb_other_names(path, renamed) %}
     {% set column, dot, inside = path.partition('.') %}

@@ -150,9 +150,13 @@
     {% do _cdb_require_table(before, before, model.name) %}
     {% set columns = _cdb_column_changes(before, pending.rename, pending.retype) %}
     {% set repair = dict(before, **_cdb_stored_table(before.relation, before.node.config, columns.types)) %}
+    {% if columns.touches_layout or before.table.row_count %}
+        {% do _cdb_require_no_row_policy(before) %}
+    {% endif %}
     {% if columns.touches_layout %}
         {% do _cdb_plan_rebuild(repair, columns) %}
     {% endif %}
+    {% do _cdb_require_unmasked(repair, before) %}
     {% do _cdb_back_up_once(repair) %}
     {% do _cdb_join_split_versions(before, pending.rename, columns) %}
     {% if columns.touches_layout %}
