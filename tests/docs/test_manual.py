@@ -15,6 +15,7 @@ from support.repository import ROOT, render
 
 # dbt calls these, and users do not.
 WRAPPERS = re.compile(r"\w+__\w+|bq_\w+|bigquery_options")
+GIT_COMMANDS = {"cat-file", "ls-files", "ls-tree", "merge-base", "merge-file", "rev-parse"}
 
 
 def text_of(*paths):
@@ -62,8 +63,11 @@ def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(
     described = [
         macro for path in root.glob("kit/macros/*/macros.yml") for macro in yaml.safe_load(path.read_bytes())["macros"]
     ]
-    settings = re.findall(r"""(?:\bvar\(|_cdb_var_names_snapshot\(|meta\.get\(|or \{\}\)\.get\()'(\w+)'""", macros)
-    rules = re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', text_of(*root.glob("kit/project_tools/check/*.py")))
+    settings = re.findall(
+        r"""(?:\bvar\(|_cdb_var_names_snapshot\(|meta\.get\(|'meta'\) or \{\}\)\.get\()'(\w+)'""", macros
+    )
+    checks = text_of(*root.glob("kit/project_tools/check/*.py"))
+    rules = set(re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', checks)) - GIT_COMMANDS
     commands = [dbt_check, dbt_local, *OWN_COMMANDS.values(), *dbt_add.commands.values()]
     flags = [flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"]
     names = {

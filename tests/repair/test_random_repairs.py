@@ -4,6 +4,7 @@ After each one, the table equals an independent model.
 """
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from support.snapshots import BACKUPS, Snapshots, day
 
 KEYWORDS = ["end", "order", "select", "day", "group", "from", "null", "window", "timestamp", "case"]
 KEYS, BEGAN = 12, day(10)
+RELAYOUT = {"snapshot": "people", "relayout": True, "apply": True}
 
 
 class Story:
@@ -65,6 +67,23 @@ class Story:
         self.define()
         self.apply("snapshot_repair", rename={old: self.new_name})
 
+    def relayout(self):
+        """It is stopped once at each write, and run again."""
+        stopped, tries = set(), 0
+
+        def stop(request):
+            write = re.search(r"(create table|insert into) \S+`people\w*`", request.sql)
+            step = write[0] if write else request.method == "DELETE" and request.path.endswith("/people")
+            if step and step not in stopped:
+                stopped.add(step)
+                return 403
+            return None
+
+        with self.project.relay(stop):
+            while not self.project.operation("snapshot_repair", False, **RELAYOUT).success:
+                assert len(stopped) >= (tries := tries + 1)
+        assert len(stopped) >= 3 and self.project.table("shop_local_snapshots.people").time_partitioning
+
     def forget_nulls(self):
         self.apply("snapshot_forget", where=f"`{self.names[1]}` is null")
         self.forget_where(lambda versions: any(version.row[1] is None for version in versions))
@@ -109,9 +128,10 @@ class Story:
 @pytest.mark.parametrize(("seed", "is_unusual"), [(1, False), (2, True)])
 def test_the_table_equals_the_model_after_each_repair(project, seed, is_unusual):
     story = Story(project, random.Random(seed), is_unusual)
-    rewrites, erasures = [story.rename, story.undo_deletes, story.backfill], [story.forget_nulls, story.forget_deleted]
+    rewrites = [story.rename, story.undo_deletes, story.backfill, story.relayout]
+    erasures = [story.forget_nulls, story.forget_deleted]
 
-    for step in [*story.chance.sample(rewrites, 3), *story.chance.sample(erasures, 2)]:
+    for step in [*story.chance.sample(rewrites, 4), *story.chance.sample(erasures, 2)]:
         step()
         assert story.stored() == [version for versions in story.histories.values() for version in versions], step
 
