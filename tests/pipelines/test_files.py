@@ -35,7 +35,7 @@ def gitlab(template, tmp_path_factory):
 
 def workflows(github):
     found = [*github.glob(".github/workflows/*"), *ROOT.glob(".github/workflows/*")]
-    assert len(found) == 7
+    assert len(found) == 8
     return found
 
 
@@ -109,6 +109,18 @@ def test_both_services_run_the_same_commands_on_the_same_target(github, gitlab, 
 
     assert commands(*github_job(github, workflow, job)) == commands(*gitlab_job(gitlab, twin))
     assert commands(*gitlab_job(gitlab, twin))[0] == target
+
+
+def test_the_default_branch_fills_the_cache_that_a_request_reads(github, tmp_path):
+    def cache_of(name):
+        workflow = yaml.safe_load((github / f".github/workflows/{name}.yml").read_bytes())
+        [cache] = [step for step in github_steps(github, workflow["jobs"][name]["steps"]) if step.get("id") == "cache"]
+        return cache
+
+    assert cache_of("cache") == cache_of("check")
+    for pattern in re.findall("'(kit/.*?)'", cache_of("cache")["with"]["key"]):
+        assert list(github.glob(pattern)), pattern
+    assert_green(run_steps(github, github_job(github, "cache", "cache"), tmp_path))
 
 
 def test_production_runs_daily_in_local_time_and_one_at_a_time(github, gitlab):

@@ -6,7 +6,7 @@ from project_tools.project.files import Project
 from project_tools.terminal import listed
 
 _PROFILE = "profiles.yml"
-_WORKFLOWS = ("bigquery", "check", "production", "repair", "status", "template-update")
+_WORKFLOWS = ("bigquery", "cache", "check", "production", "repair", "status", "template-update")
 # As git's globs. An update leaves the README, models, snapshots and samples alone.
 _GENERATED = (
     *(".editorconfig", ".gitattributes", ".gitignore", ".pre-commit-config.yaml", ".sqlfluff", ".sqlfluffignore"),
