@@ -9,7 +9,7 @@ from support.watching import Watching
 
 _BLOCK = re.compile(r"(?ms)(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```$|^Press Ctrl-C")
 # What a command that the page expects to fail goes on to print.
-_OBJECTION = re.compile("snapshot_guard stopped|^FAIL ")
+_OBJECTION = re.compile("snapshot_guard stopped|held back some keys|^FAIL ")
 
 
 def follow(page, root):
