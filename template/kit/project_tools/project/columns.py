@@ -46,6 +46,9 @@ class ColumnReader:
 
     def _selected(self, node: Node) -> _Columns:
         inputs = {f"input {number}": self._of_input(parts) for number, parts in enumerate(node.rendering.inputs)}
+        # Most snapshots are only this, and following the SQL takes far longer.
+        if node.rendering.sql.split() == ["select", "*", "from", "`input", "0`"] and inputs["input 0"]:
+            return {name.lower(): kind for name, kind in inputs["input 0"].items()}
         tables = {
             table: {f"`{name}`": str(kind) or "unknown" for name, kind in columns.items()}
             for table, columns in inputs.items()

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from project_tools.add.drafts import place
 from project_tools.add.sync.changes import Changes
-from project_tools.dbt_jinja import parse
+from project_tools.dbt_jinja import called, parse
 from project_tools.names import as_typed
 from project_tools.project.configs import Node
 from project_tools.project.entries import as_list
@@ -20,6 +20,7 @@ from project_tools.project.sources import SourceTable
 from project_tools.project.sql_file import SqlFile, sql_words
 
 _COLUMN_SETTINGS = ("unique_key", "updated_at", "check_cols", "meta.ignore_columns", "meta.person")
+_NAME_NO_COLUMN = {"config", "ref", "source", "snapshot_history", "snapshot_latest"}
 
 
 @dataclass
@@ -71,6 +72,8 @@ class Readers:
 
     def _use(self, file: _File, column: str) -> tuple[str, bool]:
         """How the file reads the column, if it does, and whether it makes one of that name itself."""
+        if column not in self._project.text(file.path).lower() and called(file.tree) <= _NAME_NO_COLUMN:
+            return "", False
         block = file.tree.find(nodes.Block)
         rendering = self._context.run(block.body if block else file.tree.body)
         try:
