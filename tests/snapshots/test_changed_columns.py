@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.snapshots import BACKUPS, LOG, Snapshots, day, pick
+from support.snapshots import BACKUPS, LOG, TAG, Snapshots, day, pick, put_tag_on, tags_of
 
 pytestmark = pytest.mark.xdist_group("changed_columns")
 
@@ -58,13 +58,17 @@ CASES = {
     "fresh": ("meta={'renamed': {'qty': 'quantity'}, 'retyped': {'quantity': 'INT64'}}", None, None, NEW),
     "listed": ("meta={'renamed': ['qty', 'quantity']}", None, None, NEW),
 }
+WIDENED, KEYED = "shop_local_snapshots.widened", "shop_local_snapshots.keyed"
 FAILING = {"lossy", "clashing", "listed"}
 
 
 @pytest.fixture(scope="module")
 def story(start_project):
     snapshots, runs = Snapshots(start_project()), []
+    snapshots.project.needs_local("a made-up policy tag")
     for night in range(3):
+        if night == 2:
+            put_tag_on(snapshots.project, WIDENED, "qty")
         sources = {name: case[night + 1] for name, case in CASES.items() if case[night + 1]}
         for name, (rows, columns) in sources.items():
             config = CASES[name][0] if night == 2 else CHECK if name == "checked" else ""
@@ -104,10 +108,11 @@ def test_the_key_is_renamed_and_retyped(story):
     assert versions(story.tables["keyed"], "code", "qty", "dbt_valid_to") == [("1", 5, day(2)), ("1", 6, None)]
 
 
-def test_a_wider_type_needs_no_setting(story):
+def test_a_wider_type_needs_no_setting_and_keeps_its_tag(story):
     midnight = datetime.fromisoformat("2024-03-01")
     expected = [(1, 5, midnight), (2, 6, None), (2, Decimal("6.5"), None)]
     assert versions(story.tables["widened"], "id", "qty", "due") == expected
+    assert tags_of(story.project, WIDENED) == {"qty": TAG}
 
 
 def test_a_change_that_would_lose_a_value_is_not_made_and_the_night_is_stored_if_it_can_be(story):
@@ -132,13 +137,16 @@ def test_each_change_has_one_backup_is_no_loss_and_is_made_once(story):
     assert pick(logged, "snapshot", "action") == [(name, "snapshot_repair") for name in changed]
 
 
-def test_a_backup_from_before_the_rename_mends_a_loss(story):
+def test_a_backup_from_before_the_rename_mends_a_loss_and_a_stopped_rebuild_is_finished(story):
+    story.project.query(f"create table {KEYED}__relayout clone {KEYED}")
+    story.project.query(f"drop table {KEYED}")
     story.project.query("drop table shop_local_snapshots.prompt")
     assert "lost history" in story.snapshots.run("--select", "prompt", check=False).errors["prompt"]
     story.project.operation("snapshot_restore", snapshot="prompt", apply=True)
 
-    story.snapshots.run("--select", "prompt")
+    story.snapshots.run("--select", "prompt", "keyed")
 
+    assert story.snapshots.table("keyed") == story.tables["keyed"]
     whole = [(1, 5, day(1), None), *WHOLE[2:]]
     assert history(story.snapshots.table("prompt")) == history(story.tables["prompt"]) == whole
 

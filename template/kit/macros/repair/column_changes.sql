@@ -38,7 +38,7 @@
                 {% do gone.append(column.name) %}
             {% endif %}
         {% endfor %}
-        {% do columns.update({change.name | lower: dict(change, field=change.heir.field or change.donors[-1].field)}) %}
+        {% do columns.update({change.name | lower: change}) %}
     {% endfor %}
     {% set types, fields, protection, items = {}, {}, {}, [] %}
     {% for column in columns.values() %}
@@ -88,6 +88,7 @@
     name, type, value  the column afterwards, and the SQL for its values
     heir               the stored column that gets the values, and is then called `name`
     donors             the stored columns that give their values to it, and are then dropped
+    field              the stored column whose description and protection it will have
     checks             see _cdb_run_column_check
 
     BigQuery cannot cast a column in place, so the heir may be a new column, dbt_retyped_NAME.
@@ -123,8 +124,9 @@
     {% endif %}
 
     {% set donors = holders | rejectattr('name', 'equalto', heir.name) | list %}
+    {% set pattern = donors[-1] if donors and heir.name.startswith('dbt_retyped_') else heir %}
     {% for donor in donors %}
-        {% do _cdb_require_movable(repair, donor, heir) %}
+        {% do _cdb_require_movable(repair, donor, dict(pattern, type=heir.type)) %}
     {% endfor %}
     {% if not donors %}
         {% do _cdb_require_movable(repair, heir, heir) %}
@@ -147,6 +149,7 @@
         'value': value,
         'heir': heir,
         'donors': donors,
+        'field': pattern.field,
         'checks': _cdb_column_checks(old, new, final_name, data_type),
     }) }}
 {% endmacro %}
@@ -173,16 +176,12 @@
 
 {% macro _cdb_require_movable(repair, column, heir) %}
     {% set protection = _cdb_protection([column.field]).values() | list %}
-    {% set is_lost = protection and protection != _cdb_protection(_cdb_as_list(heir.field)).values() | list %}
+    {% set is_lost = protection and protection != _cdb_protection([heir.field]).values() | list %}
     {% set is_cast = column.type != heir.type %}
     {% set fault %}
         {% if is_lost %}
             has a policy tag, a data policy or a governance tag, which its values would lose.
-            {% if heir.field %}
-                Give {{ heir.name }} the same protection first.
-            {% else %}
-                Select it under a new name with the same protection, or keep its type in the select.
-            {% endif %}
+            Give {{ heir.name }} the same protection first.
         {% elif is_cast and column.field.mode == 'REQUIRED' %}
             is {{ column.type }} NOT NULL, which cannot be retyped. Select it under a new name.
         {% elif is_cast and column.type.startswith(('ARRAY', 'GEOGRAPHY', 'JSON', 'RANGE', 'STRUCT')) %}
@@ -201,11 +200,15 @@
 -#}
 {% macro _cdb_alter_columns(repair, changes) %}
     {% set added, described, assignments, dropped, renamed = [], {}, [], [], [] %}
+    {% set protection = {} %}
     {% for change in changes %}
         {% set heir = '`' ~ change.heir.name ~ '`' %}
         {% if not change.heir.field %}
             {% do added.append('add column ' ~ heir ~ ' ' ~ change.type) %}
         {% endif %}
+        {% for kinds in _cdb_protection([change.field]).values() if change.field.name != change.heir.name %}
+            {% do protection.update({change.heir.name | lower: kinds}) %}
+        {% endfor %}
         {% for donor in change.donors %}
             {% do dropped.append('drop column `' ~ donor.name ~ '`') %}
             {% if donor.field.description and not (change.heir.field and change.heir.field.description) %}
@@ -224,6 +227,7 @@
 
     {% do _cdb_alter_table(repair, added) %}
     {% do alter_column_comment(repair.relation, described) %}
+    {% do _cdb_protect(repair.relation, protection) %}
     {% if assignments %}
         {% call statement('move') %}
             update {{ repair.relation }} as dbt_table

@@ -44,6 +44,7 @@
         {% do _cdb_back_up_once(repair) %}
         {% do _cdb_rebuild(repair, columns) %}
     {% elif columns.changes and repair.is_applied %}
+        {% do _cdb_require_unmasked(repair, before) %}
         {% do _cdb_back_up_once(repair) %}
         {% do _cdb_alter_columns(repair, columns.changes) %}
     {% endif %}

@@ -26,7 +26,7 @@
     {% endif %}
 
     {#- A pull request's table is itself only a clone. #}
-    {% set shared = {'backups': [this] if target.name == 'ci' else [], 'refusals': []} %}
+    {% set shared = {'backups': [this] if _cdb_is_request_target() else [], 'refusals': []} %}
     {% set selected = _cdb_plain_types(notes.select.fields) %}
     {% set renamed = _cdb_renames_to_follow(table, selected) %}
     {#- Several old names may lead to one column. Each takes a round. #}
