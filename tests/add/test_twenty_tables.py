@@ -79,7 +79,9 @@ def shop(start_project):
 
 
 def test_each_table_is_written_or_skipped_with_the_flag_that_settles_it(shop):
-    said = dict(line.removeprefix("raw.").split(": ", 1) for line in shop.first_report.splitlines()[:-1])
+    *lines, moved, _ = shop.first_report.splitlines()
+    assert "raw__descriptions.md" in moved
+    said = dict(line.removeprefix("raw.").split(": ", 1) for line in lines)
     skipped = {table: line for table, line in said.items() if "SKIPPED" in line}
     assert said.keys() == TABLES.keys() and len(TABLES) == 20
     assert skipped.keys() == {"order_lines", "visits", "stores", "受注"}
