@@ -37,6 +37,10 @@
 
 {#- Whether every value of one type is also a value of the other. -#}
 {% macro _cdb_widens(narrow, wide) %}
-    {% set wider_types = {'INT64': ['NUMERIC', 'BIGNUMERIC'], 'NUMERIC': ['BIGNUMERIC'], 'DATE': ['DATETIME']} %}
-    {{ return(wide in wider_types.get(narrow, [])) }}
+    {{ return(narrow in _cdb_narrower_types().get(wide, [])) }}
+{% endmacro %}
+
+
+{% macro _cdb_narrower_types() %}
+    {{ return({'NUMERIC': ['INT64'], 'BIGNUMERIC': ['INT64', 'NUMERIC'], 'DATETIME': ['DATE']}) }}
 {% endmacro %}

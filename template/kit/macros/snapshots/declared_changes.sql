@@ -114,7 +114,9 @@
         {% set draft = 'dbt_retyped_' ~ name %}
         {% set held = stored.items() | selectattr(0, 'in', [old_names.get(name), name, draft]) | map('last') | list %}
         {% set wanted = held and _cdb_wanted_type(held, selected.get(name), declared.get(name)) %}
-        {% if wanted and (held | reject('equalto', wanted) | list or draft in stored) %}
+        {#- Any other draft is from a repair by hand, which may have more left to do. #}
+        {% set is_own_draft = draft in stored and (name in declared or stored[draft] in _cdb_narrower_types()) %}
+        {% if wanted and (held | reject('equalto', wanted) | list or is_own_draft) %}
             {% do retype.update({name: wanted}) %}
         {% endif %}
     {% endfor %}
