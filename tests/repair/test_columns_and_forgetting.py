@@ -114,7 +114,8 @@ def test_a_failure_of_any_statement_loses_no_value_and_the_same_call_finishes_th
             assert [next((int(row[name]) for name in names if row.get(name)), None) for row in rows] == values
         if "code" not in rows[0]:
             assert "a repair that retypes code did not finish" in story.snapshots.run(check=False).errors["stock"]
-    assert failures == 5
+    # Add, move, drop and rename. A clone that is denied once is tried again.
+    assert failures == 4
     assert pick(shop.rows(TABLE, "id, updated_at"), *NEW) == CARRIED
 
 
