@@ -223,7 +223,8 @@ def test_half_finished_edits_stay_in_no_table_and_ctrl_c_leaves_no_process(rende
         )
         # The guard would refuse to turn that INT64 into a STRING.
         header, *rows = rows_in(save(watch, "snapshots/kept.sql", SNAPSHOT.replace("name", "name, 'a' as nme")), "kept")
-        assert sorted(row[header.index("name")] for row in rows) == ["佐藤", "山田"]
+        # The new column's value starts one version, and the first try's is gone.
+        assert sorted(row[header.index("name")] for row in rows) == ["佐藤", "佐藤", "山田"]
         assert "kept failed" in save(watch, "snapshots/kept.sql", SNAPSHOT.replace("name", "nme"))
         assert "nme" not in rows_in(save(watch, "snapshots/kept.sql", SNAPSHOT), "kept")[0]
 
