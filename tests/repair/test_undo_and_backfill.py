@@ -44,7 +44,7 @@ def story(start_project):
         if number >= LATE_START:
             snapshots.add("checked_late", rows, CONFIGS["checked"])
         project.set_clock(day(number))
-        snapshots.run()
+        snapshots.run("--vars", "{allow_mass_deletes: [timed_halved, checked_halved]}")
     project.set_clock(day(DAYS + 1))
     columns = {"id": "int64", "name": "string", "updated_at": "timestamp", "copied_at": "timestamp"}
     snapshots.add(

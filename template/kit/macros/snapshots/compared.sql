@@ -22,7 +22,7 @@
         {% do chosen.extend(fields) %}
     {% endfor %}
 
-    {#- Format version 1 compares nested columns by one hash, which the JSON values 1, 23 and 12, 3 share. #}
+    {#- A snapshot from 0.1.0 compares nested columns by one hash, which the JSON values 1, 23 and 12, 3 share. #}
     {% set json_columns = columns.fields | selectattr('type', 'equalto', 'JSON') | list %}
     {% if 'dbt_nested_hash' in config.get('check_cols') and json_columns | length > 1 %}
         {% do chosen.extend(json_columns) %}
