@@ -14,8 +14,8 @@ from copier_dbt_bigquery.steps import StepFailed, in_background, run_step
 from project_tools import git, terminal
 
 _BUILD = ["uv", "run", "dbt-local", "build"]
-_HISTORY = "select id, name, valid_from, valid_to from {{ ref('example__customers_history') }} order by id, valid_from"
-_READ_HISTORY = ["uv", "run", "dbt-local", "show", "--quiet", "--output", "json", "--inline", _HISTORY]
+_HISTORY = "select id, name, valid_from, valid_to from example__customers_history order by id, valid_from"
+_READ_HISTORY = ["uv", "run", "dbt-local", "sql", "--format", "json", _HISTORY]
 _COMPILE = "from project_tools.local.warehouse.compiled_module import compiled_module; compiled_module()"
 
 
@@ -53,7 +53,7 @@ def first_run(project: Path, *, build: bool) -> None:
         if command == _BUILD:
             click.echo("".join(f"  {line}\n" for line in re.findall("PASS=.*SKIP=[0-9]+", printed)), nl=False)
         elif command == _READ_HISTORY:
-            table = _laid_out(json.loads(printed)["show"])
+            table = _laid_out(json.loads(printed))
     if table:
         # As bytes, because the console's encoding may have no Japanese.
         click.echo(f"\nThe view example__customers_history, in local time:\n\n{table}".encode())

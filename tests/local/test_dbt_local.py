@@ -5,10 +5,8 @@ import os
 import re
 import signal
 import socket
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from unittest import mock
 from urllib.parse import urlparse
@@ -18,10 +16,11 @@ import psutil
 import pytest
 
 from project_tools.local.arguments import for_local
-from project_tools.local.cli import _command as dbt_local
+from project_tools.local.locks import sole_use
 from project_tools.local.warehouse import Warehouse
 from project_tools.project.files import Project
-from support.commands import audited_model, invoke
+from support.commands import audited_model
+from support.dbt_local import in_process, started
 from support.dbt_project import DbtProject, run_dbt
 from support.repository import edit, run, write
 from support.snapshots import pick
@@ -29,29 +28,6 @@ from support.snapshots import pick
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 SHOW_ENDPOINT_AND_WAIT = "import os, time; print(os.environ['DBT_LOCAL_ENDPOINT'], flush=True); time.sleep(120)"
 LATEST = ["show", "--quiet", "--output", "json", "--inline", "select * from {{ ref('example__customers_latest') }}"]
-
-
-def in_process(root, *arguments):
-    with mock.patch("signal.signal"):
-        return invoke(dbt_local, root, *arguments)
-
-
-@contextmanager
-def started(root, *arguments):
-    process = subprocess.Popen(
-        ["dbt-local", *arguments],
-        cwd=root,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        start_new_session=True,
-    )
-    with process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_an_empty_project_builds_with_only_dbts_notes_and_tests_the_macros_only_when_they_change(rendered, tmp_path):
@@ -112,6 +88,8 @@ def test_a_refused_construct_is_explained_and_the_tag_leaves_it_out_with_its_chi
         (["exec", "no-such-program"], "no command 'no-such-program'"),
         (["watch", "--selct", "a"], "No such option"),
         (["--now", "2025-04-01", "scenario"], "Leave out --now"),
+        (["scenario", "--keep"], "the name of one scenario"),
+        (["serve", "--port", "70000"], "not in the range"),
     ],
 )
 def test_a_bad_command_line_is_refused(root, arguments, words):
@@ -119,6 +97,13 @@ def test_a_bad_command_line_is_refused(root, arguments, words):
     edit(root / "profiles.yml", "method: oauth\n", "method: not-a-method\n")
     done = in_process(root, *arguments)
     assert (done.exit_code, done.stdout) == (2, "") and words in done.stderr
+
+
+@pytest.mark.parametrize("command", ["build", "reset"])
+def test_only_one_command_builds_at_a_time(root, command):
+    with sole_use(root):
+        second = in_process(root, command)
+    assert second.exit_code == 2 and "Another dbt-local is running" in second.stderr
 
 
 def test_a_default_selector_still_applies_beside_the_tag(root):
@@ -213,16 +198,14 @@ def test_a_folder_that_cannot_be_written_is_named(root):
 
 @posix_only
 @pytest.mark.parametrize("stop", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
-def test_the_warehouse_is_on_loopback_serves_one_run_at_a_time_and_stops_with_its_command(root, stop):
+def test_the_warehouse_is_on_loopback_lets_other_commands_run_and_stops_with_its_command(root, stop):
     with started(root, "exec", "python", "-c", SHOW_ENDPOINT_AND_WAIT) as first:
         port = urlparse(first.stdout.readline().strip()).port
         parent = psutil.Process(first.pid)
         children = parent.children()
         [child] = [process for process in children if SHOW_ENDPOINT_AND_WAIT in process.cmdline()]
         assert [tuple(c.laddr) for c in parent.net_connections() if c.status == "LISTEN"] == [("127.0.0.1", port)]
-        for arguments in (["build"], ["reset"]):
-            second = run("dbt-local", *arguments, cwd=root, check=False)
-            assert second.returncode == 2 and "Another dbt-local is running" in second.stderr
+        assert in_process(root, "reset").exit_code == 0
 
         stop(first.pid)
 

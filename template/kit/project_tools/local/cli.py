@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 _INTERRUPTED = 130
 _SELECT = click.option(
     "--select", "-s", "selectors", multiple=True, metavar="SELECTOR", help="Only these nodes, in dbt's syntax."
+)
+_FORMAT = click.option(
+    "--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="How to print."
 )
 
 
@@ -59,6 +62,8 @@ def _command(now_text: str | None, lax: bool, arguments: tuple[str, ...]) -> Non
     dbt-local watch          build again whenever you save a file, and show the rows
     dbt-local scenario       play the days in scenarios/, and check the rows
     dbt-local diff           show what your change does to the rows
+    dbt-local sql [SQL]      run a query on the local data, or list its tables
+    dbt-local serve          keep the warehouse up for a notebook, an editor or plain dbt
     dbt-local exec COMMAND   run any command while the warehouse is up
     dbt-local reset          delete the local data, which otherwise lasts between runs
     """
@@ -102,21 +107,24 @@ def _watch(options: _Options, selectors: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--keep", is_flag=True, help="Make the last state of one scenario the local data, to look at.")
 @click.pass_obj
-def _scenario(options: _Options, names: tuple[str, ...]) -> int:
+def _scenario(options: _Options, names: tuple[str, ...], keep: bool) -> int:
     """Play scenarios/NAME.yml, or all of them. The exit code is 1 if one fails."""
     if options.now:
         raise ToolError("A scenario sets the clock itself, with `now` in each step. Leave out --now.")
+    if keep and len(names) != 1:
+        raise ToolError("--keep needs the name of one scenario: dbt-local scenario NAME --keep")
     with DbtProcess() as dbt:
         from project_tools.local.scenario.playing import play_all
 
-        return 0 if play_all(_project(), dbt, names, options.is_lax) else 1
+        return 0 if play_all(_project(), dbt, names, options.is_lax, is_kept=keep) else 1
 
 
 @click.command()
 @click.option("--base", metavar="REF", help="The commit to compare with. By default, where you left the main branch.")
 @_SELECT
-@click.option("--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="How to print.")
+@_FORMAT
 @click.pass_obj
 def _diff(options: _Options, base: str | None, selectors: tuple[str, ...], format_name: str) -> int:
     """Show how the working tree's models differ from those of REF, on the same samples and clock."""
@@ -131,7 +139,39 @@ def _diff(options: _Options, base: str | None, selectors: tuple[str, ...], forma
     return int(bool(outcome.failures))
 
 
-OWN_COMMANDS: dict[str, click.Command] = {"watch": _watch, "scenario": _scenario, "diff": _diff}
+# SQL may start with a comment, which looks like an option.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("sql", required=False)
+@_FORMAT
+@click.pass_obj
+def _sql(options: _Options, sql: str | None, format_name: str) -> int:
+    """Run SQL on the local data, or with no SQL, list the tables. `-` reads the SQL from standard input.
+
+    A name with no dataset means that model, snapshot or seed.
+    """
+    from project_tools.local.querying import print_answer, read_standard_input
+
+    sql = read_standard_input() if sql == "-" else sql
+    return 0 if print_answer(_project(), sql, options.now, options.is_lax, as_json=format_name == "json") else 1
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=9050, show_default=True, help="0 takes any free port.")
+@click.pass_obj
+def _serve(options: _Options, port: int) -> None:
+    """Keep the warehouse up on 127.0.0.1, and print how to connect. Ctrl-C ends it."""
+    from project_tools.local.serving import serve
+
+    serve(_project(), options.now, options.is_lax, port)
+
+
+OWN_COMMANDS: dict[str, click.Command] = {
+    "watch": _watch,
+    "scenario": _scenario,
+    "diff": _diff,
+    "sql": _sql,
+    "serve": _serve,
+}
 
 
 def main() -> None:
@@ -179,16 +219,16 @@ def _dbt(arguments: Sequence[str], options: _Options) -> int:
 
 
 def _exec(command: Sequence[str], options: _Options) -> int:
-    from project_tools.local.session import filled_warehouse, say_notices
+    from project_tools.local.serving import Server
 
     project, now = _project(command), options.now
-    with filled_warehouse(project, now, options.is_lax) as warehouse:
-        exit_code = _run(command, environment(project.root, warehouse.endpoint, now))
-        say_notices(warehouse, [], has_failed=bool(exit_code))
+    with Server(project, now, options.is_lax) as server:
+        exit_code = _run(command, environment(project.root, server.endpoint, now), server.tend)
+        server.say_notices(has_failed=bool(exit_code))
     return exit_code
 
 
-def _run(command: Sequence[str], variables: Mapping[str, str]) -> int:
+def _run(command: Sequence[str], variables: Mapping[str, str], meanwhile: Callable[[], None] | None = None) -> int:
     program = shutil.which(command[0], path=variables["PATH"])
     if program is None:
         raise ToolError(f"There is no command {command[0]!r}. Check its spelling, or run `uv sync`.")
@@ -201,6 +241,8 @@ def _run(command: Sequence[str], variables: Mapping[str, str]) -> int:
         ) from error
     with process:
         try:
+            while meanwhile and process.poll() is None:
+                meanwhile()
             exit_code = process.wait()
         except KeyboardInterrupt:
             # Ctrl-C reached the command too: give it a moment to stop while the warehouse is still up.

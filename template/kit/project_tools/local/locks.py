@@ -1,24 +1,23 @@
-"""Lets one dbt-local at a time use a project's local data. `watch` steps aside for any other command."""
+"""Lets one dbt-local at a time use a project's local data. `watch`, `serve` and `exec` step aside for others."""
 
 import errno
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
+import click
 import filelock
 
 from project_tools.errors import ToolError
 
 STATE_FOLDER = ".dbt-local"
+_SECONDS_BEFORE_NOTICE = 3
 
 
 @contextmanager
 def sole_use(root: Path) -> Iterator[None]:
     # Two runs of one snapshot at once would write its rows twice.
-    refusal = (
-        f"Another dbt-local is running in {root}. Wait for it to end, or stop it. "
-        "Inside `dbt-local exec`, run plain `dbt`: it already points at the local warehouse."
-    )
+    refusal = f"Another dbt-local is running in {root}. Wait for it to end, or stop it."
     with _held(root, "lock", refusal), data_lock(root):
         yield
 
@@ -29,14 +28,18 @@ def sole_watch(root: Path) -> Iterator[None]:
         yield
 
 
-def data_lock(root: Path) -> filelock.BaseFileLock:
-    """Whoever has the warehouse open holds it."""
-    return filelock.FileLock(root / STATE_FOLDER / "data.lock")
+@contextmanager
+def data_lock(root: Path) -> Iterator[None]:
+    """Whoever has the warehouse open holds it. Whoever is next holds waiting.lock, and so asks them to step aside."""
+    with _explained(root), ExitStack() as held:
+        with _waited_for(root, "waiting.lock"):
+            held.enter_context(_waited_for(root, "data.lock"))
+        yield
 
 
 def is_wanted(root: Path) -> bool:
     """Whether a command has the local data, or is waiting for it."""
-    return _is_held(root, "lock")
+    return _is_held(root, "lock") or _is_held(root, "waiting.lock")
 
 
 def is_watched(root: Path) -> bool:
@@ -51,14 +54,30 @@ def _is_held(root: Path, name: str) -> bool:
         return True
 
 
+def _waited_for(root: Path, name: str) -> AbstractContextManager[object]:
+    lock = filelock.FileLock(root / STATE_FOLDER / name)
+    try:
+        return lock.acquire(timeout=_SECONDS_BEFORE_NOTICE)
+    except filelock.Timeout:
+        click.echo("Waiting for another dbt-local, or a program that uses it, to finish its work ...", err=True)
+        return lock.acquire()
+
+
 @contextmanager
 def _held(root: Path, name: str, refusal: str) -> Iterator[None]:
+    with _explained(root):
+        try:
+            # It waits a second, because `_is_held` takes the lock for an instant.
+            with filelock.FileLock(root / STATE_FOLDER / name).acquire(timeout=1):
+                yield
+        except filelock.Timeout:
+            raise ToolError(refusal) from None
+
+
+@contextmanager
+def _explained(root: Path) -> Iterator[None]:
     try:
-        # It waits a second, because `_is_held` takes the lock for an instant.
-        with filelock.FileLock(root / STATE_FOLDER / name).acquire(timeout=1):
-            yield
-    except filelock.Timeout:
-        raise ToolError(refusal) from None
+        yield
     except OSError as error:
         if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC):
             advice = "Check its permissions, and the free disk space."

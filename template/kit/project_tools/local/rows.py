@@ -50,7 +50,7 @@ def quoted(table: Sequence[str]) -> str:
 def run_sql(warehouse: Warehouse, sql: str) -> Contents:
     """Raises Rejected."""
     columns, rows = warehouse.backend.run(sql, "local-project", None)[-1].answer
-    return Contents(columns, [tuple(map(_cell, row, columns.values())) for row in rows])
+    return Contents(columns, [tuple(map(as_cell, row, columns.values())) for row in rows])
 
 
 def read(warehouse: Warehouse, table: Sequence[str] | None, select: str = "", limit: int | None = None) -> Contents:
@@ -91,7 +91,7 @@ def side_by_side(header: Iterable[str], sides: dict[str, list[Row]], most: int) 
     return "\n".join([laid_out(["", *header], [(row[-1], *row[:-1]) for row in marked]), *more])
 
 
-def _cell(value: Any, data_type: DataType) -> str | None:
+def as_cell(value: Any, data_type: DataType) -> str | None:
     """kit/macros/ci/compare_with_production.sql follows the same rule in SQL."""
     kind = data_type.kind
     if value is None:
@@ -116,6 +116,6 @@ def _cell(value: Any, data_type: DataType) -> str | None:
 
 
 def _inner(value: Any, data_type: DataType) -> str:
-    if (cell := _cell(value, data_type)) is None:
+    if (cell := as_cell(value, data_type)) is None:
         return "NULL"
     return json.dumps(cell, ensure_ascii=False) if data_type.kind == "string" else cell

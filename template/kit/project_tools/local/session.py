@@ -10,11 +10,12 @@ from pathlib import Path
 
 import click
 
-from project_tools.local.locks import STATE_FOLDER, is_watched, sole_use
+from project_tools.local.locks import STATE_FOLDER, data_lock, is_watched, sole_use
 from project_tools.local.runner.graph import Node
 from project_tools.local.samples import load_samples
 from project_tools.local.trials import Trials, has_trials
 from project_tools.local.warehouse import TableId, Warehouse
+from project_tools.local.warehouse.api import JobStore
 from project_tools.project.files import Project
 
 _LAX = "Google's SQL analyzer rejected a statement. If you know that BigQuery accepts it, use `dbt-local --lax ...`."
@@ -37,7 +38,23 @@ def data_folder(project: Project) -> Path:
 
 @contextmanager
 def filled_warehouse(project: Project, now: datetime | None, is_lax: bool) -> Iterator[Warehouse]:
-    with sole_use(project.root), Warehouse(data_folder(project), now, is_lax=is_lax) as warehouse:
+    """Raises ToolError if another command that builds is running."""
+    with sole_use(project.root), _filled(project, now, is_lax) as warehouse:
+        yield warehouse
+
+
+@contextmanager
+def shared_warehouse(
+    project: Project, now: datetime | None, is_lax: bool, jobs: JobStore | None = None
+) -> Iterator[Warehouse]:
+    """Waits for its turn, and makes other commands wait for theirs."""
+    with data_lock(project.root), _filled(project, now, is_lax, jobs) as warehouse:
+        yield warehouse
+
+
+@contextmanager
+def _filled(project: Project, now: datetime | None, is_lax: bool, jobs: JobStore | None = None) -> Iterator[Warehouse]:
+    with Warehouse(data_folder(project), now, is_lax=is_lax, jobs=jobs) as warehouse:
         warehouse.warm_up()
         if has_trials(data_folder(project)) and not is_watched(project.root):
             undo_trials(project, warehouse)

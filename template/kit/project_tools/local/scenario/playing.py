@@ -15,9 +15,10 @@ from project_tools.errors import FileError
 from project_tools.local.arguments import for_local
 from project_tools.local.failures import failure_text
 from project_tools.local.rows import Contents, quoted, read, run_sql, side_by_side, unmatched
-from project_tools.local.runner.graph import Graph, Result
+from project_tools.local.runner.graph import Graph, Node, Result
 from project_tools.local.runner.process import DbtProcess, writing_to
 from project_tools.local.samples import load_samples
+from project_tools.local.scenario.keeping import keep
 from project_tools.local.scenario.planning import Plan, plans_of
 from project_tools.local.scenario.reading import Item, read_scenario, scenario_files
 from project_tools.local.scenario.tables import written_rows
@@ -30,8 +31,8 @@ _EXPECTED = TableId("local-project", "dbt_local_scenario", "expected")
 _ROWS_SHOWN = 20
 
 
-def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bool) -> bool:
-    """Whether none failed."""
+def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bool, *, is_kept: bool = False) -> bool:
+    """Whether none failed. With `is_kept`, the last one becomes the local data, even if it failed."""
     root = project.root
     scenarios = list(map(read_scenario, scenario_files(root, names)))
     if not scenarios:
@@ -59,14 +60,18 @@ def play_all(project: Project, dbt: DbtProcess, names: Sequence[str], is_lax: bo
             if number == 0:
                 dbt.aim(root, **settings)
                 plans = [plans_of(root, each, parse, warehouse) for each in scenarios]
-            problem = _Stage(root, dbt, warehouse, settings).play(plans[number])
+            problem = _Stage(root, dbt, warehouse, settings, is_kept).play(plans[number])
             name, steps = scenario.path.relative_to(root).as_posix(), len(scenario.steps)
             if problem:
                 failed += 1
                 click.echo(click.style(f"FAIL {name}", fg="red") + problem)
             else:
                 click.echo(click.style(f"PASS {name}", fg="green") + f" ({counted(steps, 'step')})")
-    click.echo(f"{len(scenarios) - failed} passed, {failed} failed.")
+        click.echo(f"{len(scenarios) - failed} passed, {failed} failed.")
+        if is_kept:
+            run_sql(warehouse, f"drop schema if exists {quoted(_EXPECTED[:2])} cascade")
+            stack.close()
+            keep(project, Path(scratch, str(number)))
     return not failed
 
 
@@ -76,6 +81,7 @@ class _Stage:
     dbt: DbtProcess
     warehouse: Warehouse
     settings: dict[str, Any]
+    is_kept: bool = False
 
     def play(self, plans: list[Plan]) -> str:
         """What went wrong in the first step that failed, to follow the file's name. Empty if none did."""
@@ -100,10 +106,12 @@ class _Stage:
     def _build(self, plan: Plan) -> dict[str, Result]:
         self.warehouse.backend.now = plan.step.now
         self.warehouse.backend.bad_rows.clear()
+        # A table keeps its sample's fingerprint. Or else, after --keep, the next command would load the sample again.
+        fingerprints = self.warehouse.fingerprints()
         for (first, *others), columns, cells in plan.given:
-            self.warehouse.replace_table(first, columns, cells, "given")
+            self.warehouse.replace_table(first, columns, cells, fingerprints.get(first))
             for shard in others:
-                self.warehouse.replace_table(shard, columns, [], "given")
+                self.warehouse.replace_table(shard, columns, [], fingerprints.get(shard))
         self.dbt.aim(self.root, self.warehouse.endpoint, plan.step.now, **self.settings)
         return self.dbt.build(plan.built, plan.step.vars)
 
@@ -159,6 +167,20 @@ class _Stage:
             say(f"{nodes.pop(id).name} was not built in the last step, so it is not compared with its full refresh.")
         if not nodes:
             return
+        # What is kept must be the rows of the steps, and not those of the full refresh.
+        kept = [node.table for node in nodes.values() if node.table and self.is_kept]
+        copies = {table: _EXPECTED._replace(table=f"copy_{number}") for number, table in enumerate(kept)}
+        for table, copy in copies.items():
+            self._clone(table, copy)
+        yield from self._refreshed_and_compared(plan, nodes)
+        for table, copy in copies.items():
+            self._clone(copy, table)
+
+    def _clone(self, original: Sequence[str], copy: Sequence[str]) -> None:
+        run_sql(self.warehouse, f"create schema if not exists {quoted(copy[:2])}")
+        run_sql(self.warehouse, f"create or replace table {quoted(copy)} clone {quoted(original)}")
+
+    def _refreshed_and_compared(self, plan: Plan, nodes: dict[str, Node]) -> Iterator[str]:
         stepwise = {id: read(self.warehouse, node.table).without_audit_columns() for id, node in nodes.items()}
         # dbt's --full-refresh would pass over a model that sets `full_refresh: false`.
         for node in nodes.values():

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple, Protocol
 
 from crucible.engine import CrucibleError, ErrorKind, Result, Session
 from crucible.server.bigquery import app, encoding, errors, jobs
+from crucible.server.bigquery.jobs import JobStore as JobStore
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from project_tools.data_types import as_field
 from project_tools.local.warehouse.emulator import Emulator, emulator_columns
 from project_tools.local.warehouse.errors import AlreadyExists, NotFound, Rejected
 from project_tools.local.warehouse.tables import (
@@ -35,14 +37,16 @@ class Backend(Protocol):
     """What the API hands on. Each method raises Rejected to fail."""
 
     def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]: ...
+    def bind(self, sql: str, given: list[dict[str, Any]]) -> str: ...
+    def dry_run(self, sql: str, project: str, dataset: str | None) -> Outcome: ...
     def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None: ...
     def copy(self, sources: list[TableId], destination: TableId, disposition: str) -> None: ...
     def on_table(self, method: str, id: TableId, body: dict[str, Any]) -> dict[str, Any]: ...
     def drop_dataset(self, project: str, dataset: str) -> None: ...
 
 
-def application(emulator: Emulator, backend: Backend) -> Starlette:
-    server = _Server(emulator, backend)
+def application(emulator: Emulator, backend: Backend, store: JobStore) -> Starlette:
+    server = _Server(emulator, backend, store)
     # No local table has row access policies.
     policies = Route(f"{app.API}/datasets/{{dataset}}/tables/{{table}}/rowAccessPolicies", lambda _: JSONResponse({}))
     return Starlette(
@@ -53,9 +57,10 @@ def application(emulator: Emulator, backend: Backend) -> Starlette:
 class _Server(app.BigQueryServer):
     engine: Emulator
 
-    def __init__(self, engine: Emulator, backend: Backend) -> None:
+    def __init__(self, engine: Emulator, backend: Backend, store: JobStore) -> None:
         super().__init__(engine)
         self._backend = backend
+        self.store = self.runner.store = store
         self.runner.pipeline, self.runner._load = self, self._load  # type: ignore[assignment, method-assign]
 
     def execute(self, session: Session, sql: str) -> list[Result]:
@@ -76,7 +81,16 @@ class _Server(app.BigQueryServer):
 
     async def jobs_insert(self, request: Request) -> Response:
         body = await request.json()
-        if not (settings := body.get("configuration", {}).get("copy")):
+        configuration = body.get("configuration", {})
+        if "query" in configuration:
+            try:
+                await self._bind(configuration["query"])
+                if configuration.get("dryRun"):
+                    statistics = {"query": await self._dry_run(request, configuration["query"])}
+                    return JSONResponse(body | {"status": {"state": "DONE"}, "statistics": statistics})
+            except CrucibleError as error:
+                return errors.http_error(error)
+        if not (settings := configuration.get("copy")):
             return await super().jobs_insert(request)
         # The emulator has no copy jobs, but runs a load job in the same way.
         name = body.get("jobReference", {}).get("jobId") or jobs.new_job_id()
@@ -85,6 +99,32 @@ class _Server(app.BigQueryServer):
         job = await run_in_threadpool(self.runner.run_load, job, b"")
         job.configuration = body["configuration"]
         return JSONResponse(self.job_resource(job, self._base(request)))
+
+    async def jobs_query(self, request: Request) -> Response:
+        body = await request.json()
+        try:
+            await self._bind(body)
+            if body.pop("dryRun", False):
+                job = {"jobReference": {"projectId": request.path_params["project"]}, "jobComplete": True}
+                return JSONResponse(job | await self._dry_run(request, body))
+        except CrucibleError as error:
+            return errors.http_error(error)
+        return await super().jobs_query(request)
+
+    async def _bind(self, query: dict[str, Any]) -> None:
+        """The emulator takes no parameters. It reads this same dictionary next, because a request keeps its JSON."""
+        query.pop("parameterMode", None)
+        if parameters := query.pop("queryParameters", None):
+            with _as_the_emulators():
+                query["query"] = await run_in_threadpool(self._backend.bind, query.get("query", ""), parameters)
+
+    async def _dry_run(self, request: Request, query: dict[str, Any]) -> dict[str, Any]:
+        default = query.get("defaultDataset") or {}
+        place = default.get("projectId") or request.path_params["project"], default.get("datasetId")
+        with _as_the_emulators():
+            outcome = await run_in_threadpool(self._backend.dry_run, query.get("query", ""), *place)
+        fields = [as_field(*column) for column in outcome.answer[0].items()]
+        return {"statementType": outcome.statement_type, "schema": {"fields": fields}, "totalBytesProcessed": "0"}
 
     async def tables_get(self, request: Request) -> Response:
         place, body = request.path_params, await request.json() if await request.body() else {}

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from project_tools.data_types import DataType, field_type
 from project_tools.errors import ToolError
-from project_tools.local.warehouse import changes, definitions, scripts, seeds
+from project_tools.local.warehouse import changes, definitions, parameters, scripts, seeds
 from project_tools.local.warehouse.api import Outcome
 from project_tools.local.warehouse.blocks import Flow
 from project_tools.local.warehouse.emulator import Emulator
@@ -28,6 +28,13 @@ from project_tools.local.warehouse.turns import Turns
 
 LIMIT = "Not supported by the local warehouse"
 FAULT = "A bug in dbt-local"
+_DRY_RUNS = {
+    "QueryStatement": "SELECT",
+    "InsertStatement": "INSERT",
+    "UpdateStatement": "UPDATE",
+    "DeleteStatement": "DELETE",
+    "MergeStatement": "MERGE",
+}
 _ABOUT_TYPES = re.compile(r"(?i)\b(types?|signature|cast|coerce)\b")
 
 
@@ -50,10 +57,30 @@ class Backend:
         with self._request("", "") as request:
             request.google_sql.analyze("select 1", Names({}, {}, {}))
 
-    def run(self, sql: str, project: str, dataset: str | None) -> list[Outcome]:
+    def run(
+        self, sql: str, project: str, dataset: str | None, find_table: Callable[[str], TableId] | None = None
+    ) -> list[Outcome]:
+        """`find_table` gives the table for a name with no dataset."""
         node = re.search(r'"node_id": "\w+\.\w+\.([^"]+?)(\.[0-9a-f]{10})?"', sql)
         with self._request(node[1] if node else " ".join(sql.split())[:60], project, dataset) as request:
+            request.script.find_table = find_table
             return Flow(request, _RUNNERS).run(self._parse(request, sql))
+
+    def bind(self, sql: str, given: list[dict[str, Any]]) -> str:
+        """The SQL, with the value of each query parameter in its place."""
+        with self._request("", ""):
+            return parameters.bound(self._google_sql.parse(sql), given)
+
+    def dry_run(self, sql: str, project: str, dataset: str | None) -> Outcome:
+        """Checks a statement, and changes nothing. The answer has its columns and no rows."""
+        with self._request("", project, dataset) as request:
+            statement, *others = self._parse(request, sql)
+            if others or statement.kind not in _DRY_RUNS:
+                raise Unsupported("a dry run of anything but one SELECT, INSERT, UPDATE, DELETE or MERGE")
+            targets = [statement.target_path.parts] if statement.target_path else []
+            if (columns := request.check(statement, *targets)) is None:
+                raise Unsupported(f"a dry run without Google's analyzer ({', '.join(request.doubts) or '--lax'})")
+            return Outcome(_DRY_RUNS[statement.kind], answer=(columns, []))
 
     def load(self, id: TableId, settings: dict[str, Any], data: bytes) -> None:
         with self._request(id.table, id.project) as request:

@@ -1,5 +1,6 @@
 """What the names in a request's statements stand for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
@@ -21,6 +22,8 @@ class Script:
     variables: dict[str, Table] = field(default_factory=dict)
     tables: dict[str, TableId] = field(default_factory=dict)
     functions: dict[str, Node] = field(default_factory=dict)
+    # Gives the table for any other name that has no dataset.
+    find_table: Callable[[str], TableId] | None = None
 
 
 @dataclass
@@ -53,6 +56,8 @@ class Scope:
         *place, table = ".".join(path).split(".")
         if ".".join(place).lower() in ("", "_session") and table.lower() in self.script.tables:
             return self.script.tables[table.lower()]
+        if not place and self.script.find_table:
+            return self.script.find_table(table)
         if not (place or self.dataset):
             raise Rejected(f'Table "{table}" must be qualified with a dataset (e.g. dataset.table).')
         return TableId(".".join(place[:-1]) or self.project, (place or [self.dataset or ""])[-1], table)
@@ -131,7 +136,7 @@ class Scope:
 
     def _table_paths(self, statement: Node) -> set[Path]:
         """Google's list costs a second parse. It is needed only if a name is neither a CTE nor a table's full name."""
-        has_short_names = self.dataset or self.script.tables
+        has_short_names = self.dataset or self.script.tables or self.script.find_table
         ctes = {(cte.alias.id_string.lower(),) for cte in statement.find("AliasedQuery") if not has_short_names}
         named = {table.path_expr.parts for table in statement.find("TablePathExpression") if table.path_expr}
         paths = {path for path in named if tuple(map(str.lower, path)) not in ctes}

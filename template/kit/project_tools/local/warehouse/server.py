@@ -1,6 +1,5 @@
 """The warehouse as a whole: a BigQuery API on 127.0.0.1."""
 
-import socket
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -8,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import uvicorn
 from starlette.types import Message, Receive, Scope, Send
 
 from project_tools.errors import ToolError
 from project_tools.local.warehouse import layout
-from project_tools.local.warehouse.api import application
+from project_tools.local.warehouse.api import JobStore, application
 from project_tools.local.warehouse.backend import FAULT, LIMIT, Backend
 from project_tools.local.warehouse.compiled_module import compiled_module
 from project_tools.local.warehouse.emulator import Emulator
 from project_tools.local.warehouse.errors import Rejected
 from project_tools.local.warehouse.googlesql import Service
+from project_tools.local.warehouse.listener import Listener
 from project_tools.local.warehouse.tables import Columns, Rows, TableId, from_cells, stand_in
 
 _CHARACTERS_AT_ONCE = 4_000_000
@@ -43,7 +42,9 @@ _ADVICE = {
 class Warehouse:
     """Its tables last in `folder`. `now` stops its clock, and `is_lax` leaves out Google's analyzer and evaluator."""
 
-    def __init__(self, folder: Path, now: datetime | None = None, *, is_lax: bool = False) -> None:
+    def __init__(
+        self, folder: Path, now: datetime | None = None, *, is_lax: bool = False, jobs: JobStore | None = None
+    ) -> None:
         self._service = Service(compiled_module())
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -53,29 +54,25 @@ class Warehouse:
                 f"{folder} cannot be opened: {error}\nTo start with no data, run: dbt-local reset"
             ) from error
         self.backend = Backend(self._emulator, self._service, now, is_lax)
-        self._app = application(self._emulator, self.backend)
-        self._socket = socket.create_server(("127.0.0.1", 0))
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        config = uvicorn.Config(self._serve, interface="asgi3", lifespan="off", log_level="critical", ws="none")
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=[[self._socket]], daemon=True)
+        self._app = application(self._emulator, self.backend, jobs or JobStore())
+        self._listener = Listener(self.answer)
         self._warm_up = threading.Thread(target=self.backend.warm_up, daemon=True)
         self._is_warm = threading.Lock()
-        self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.endpoint = self._listener.endpoint
         self._advice = dict(_ADVICE)
         self.advice: set[str] = set()
 
     def __enter__(self) -> "Warehouse":
-        self._thread.start()
+        self._listener.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.should_exit = self._server.force_exit = True
+        self._listener.stop()
         if self._warm_up.ident:
             self._warm_up.join()
         self._service.stop()
         self._emulator.tables.connection.interrupt()
-        self._thread.join(timeout=10)
+        self._listener.join()
         self._emulator.close()
 
     def warm_up(self) -> None:
@@ -84,7 +81,7 @@ class Warehouse:
             self._warm_up.start()
 
     def replace_table(
-        self, table: TableId, columns: Columns, rows: Iterable[Sequence[object]], fingerprint: str, **facts: Any
+        self, table: TableId, columns: Columns, rows: Iterable[Sequence[object]], fingerprint: str | None, **facts: Any
     ) -> None:
         """Replace a table, whole or not at all. Each cell is as `values.convert` gives it."""
         old = self._emulator.tables.get(table)
@@ -117,7 +114,7 @@ class Warehouse:
         """For every table, what `replace_table` was last given, or None if something else made it."""
         return {table.id: table.resource.get("fingerprint") for table in self._emulator.tables.within()}
 
-    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def watch(message: Message) -> None:
             if b'"errors":' in (body := message.get("body", b"")):
                 errors = body[body.rindex(b'"errors":') :]
