@@ -46,10 +46,8 @@ def built(rendered, tmp_path_factory):
     with Warehouse(root / ".dbt-local/data") as warehouse:
         project = DbtProject(root, warehouse)
         project.load_samples()
-        project.dbt("run", "--select", "customers")
+        project.dbt("run", "--select", "customers", "--write-json")
         project.dbt("build", "--select", "+example__customers_history", "ranks", "--indirect-selection", "empty")
-    # This leaves a manifest that is up to date, as `dbt-local build` does.
-    rows(root, "select * from ranks")
     return root
 
 
@@ -171,8 +169,7 @@ def test_a_dry_run_checks_and_changes_nothing(client, api):
 
     job = dry(f"select name, @n as n from {HISTORY}")
     assert job.total_bytes_processed == 0
-    if api == "INSERT":
-        assert [(field.name, field.field_type) for field in job.schema] == [("name", "STRING"), ("n", "INTEGER")]
+    assert [(field.name, field.field_type) for field in job.schema] == [("name", "STRING"), ("n", "INTEGER")]
     dry("delete from shop_local.ranks where true")
     with pytest.raises(BadRequest, match="Unrecognized name: nope"):
         dry("update shop_local.ranks set label = nope where true")

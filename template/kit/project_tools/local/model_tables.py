@@ -1,6 +1,7 @@
 """Finds the table of a model, snapshot or seed by its name. dbt is started only if its manifest is out of date."""
 
 import json
+import os
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -17,8 +18,9 @@ _SETTINGS = ("dbt_project.yml", "profiles.yml", "vars.yml", "package-lock.yml", 
 class ModelTables:
     def __init__(self, project: Project, warehouse: Warehouse) -> None:
         self._project, self._warehouse = project, warehouse
-        self._manifest = project.root / project.context().text(project.config.get("target-path", "target"))
-        self._manifest /= "manifest.json"
+        folder = os.environ.get("DBT_ENGINE_TARGET_PATH") or os.environ.get("DBT_TARGET_PATH")
+        folder = folder or project.context().text(project.config.get("target-path", "target"))
+        self._manifest = project.root / folder / "manifest.json"
 
     def find(self, name: str) -> TableId:
         if not (node := self._nodes.get(name)):

@@ -55,25 +55,33 @@ class Warehouse:
             ) from error
         self.backend = Backend(self._emulator, self._service, now, is_lax)
         self._app = application(self._emulator, self.backend, jobs or JobStore())
-        self._listener = Listener(self.answer)
+        self._listener: Listener | None = None
         self._warm_up = threading.Thread(target=self.backend.warm_up, daemon=True)
         self._is_warm = threading.Lock()
-        self.endpoint = self._listener.endpoint
         self._advice = dict(_ADVICE)
         self.advice: set[str] = set()
 
     def __enter__(self) -> "Warehouse":
-        self._listener.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._listener.stop()
+        if self._listener:
+            self._listener.stop()
         if self._warm_up.ident:
             self._warm_up.join()
         self._service.stop()
         self._emulator.tables.connection.interrupt()
-        self._listener.join()
+        if self._listener:
+            self._listener.join()
         self._emulator.close()
+
+    @property
+    def endpoint(self) -> str:
+        """No port is open until this is first read."""
+        if not self._listener:
+            self._listener = Listener(self.answer)
+            self._listener.start()
+        return self._listener.endpoint
 
     def warm_up(self) -> None:
         """Start Google's code in the background, so that the first statement need not wait for it."""
