@@ -11,7 +11,7 @@ BREAKAGES = {
     "guard_finds_bad_source_rows": ("snapshots/staging.sql", "copies > 1", "copies > 2"),
     "history_tells_updates_from_deletes": ("history/history_view.sql", "nullif(", "coalesce("),
     "restored_row_starts_after_its_delete": (
-        "snapshots/staging.sql",
+        "snapshots/decisions.sql",
         "wanted_start <= boundary",
         "wanted_start > boundary",
     ),

@@ -58,7 +58,8 @@ class CloudProject(DbtProject):
         write(root / "profiles.yml", yaml.dump({"shop": {"target": "local", "outputs": {"local": output}}}))
         edit(root / "dbt_project.yml", "my-gcp-project", client.project)
         # These tables expire on purpose.
-        edit(root / "kit/macros/snapshots/surroundings.sql", "('dev', 'ci')", "('local',)")
+        for name in ("shared/snapshot_layout.sql", "runs/run_log.sql"):
+            edit(root / "kit/macros" / name, "_cdb_is_throwaway_target()", "true")
         if (example := root / "models/staging/example/sources.yml").exists():
             edit(example, "- name: example\n", f"- name: example\n    schema: {self.prefix}example\n")
 

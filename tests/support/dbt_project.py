@@ -8,6 +8,7 @@ from importlib.metadata import version
 from unittest import mock
 
 import yaml
+from dbt.adapters.base.impl import DEFAULT_BASE_BEHAVIOR_FLAGS
 from dbt.cli.main import dbtRunner
 from dbt.deprecations import reset_deprecations
 from google.auth.credentials import AnonymousCredentials
@@ -20,6 +21,7 @@ from support.relay import Relay
 from support.repository import edit, write
 
 _OFFLINE_COMMANDS = ("parse", "ls")
+_FIRST_FLAGS = list(DEFAULT_BASE_BEHAVIOR_FLAGS)
 
 
 @dataclass
@@ -63,6 +65,8 @@ def run_dbt(root, *arguments, target="local", check=True, env=None):
 
     # dbt counts deprecations per process, so one project's would fail another's --warn-error.
     reset_deprecations()
+    # Each run adds the adapter's flags to this list, and reads the whole stack for every one in it.
+    DEFAULT_BASE_BEHAVIOR_FLAGS[:] = _FIRST_FLAGS
     options = ["--target", target, "--profiles-dir", str(root), "--log-level", "none", "--log-level-file", "none"]
     options += [] if "--write-json" in arguments else ["--no-write-json"]
     with chdir(root), mock.patch.dict(os.environ, env or {}), redirect_stdout(io.StringIO()):
