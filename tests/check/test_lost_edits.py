@@ -51,7 +51,8 @@ def test_any_update_is_checked_for_moved_dropped_and_deleted_files(tmp_path):
     names = ["moved", "clashing", "adopted", "dropped", "deleted", "untouched"]
     write(upstream / "copier.yml", "who: {type: str, default: nobody}\n")
     write(upstream / ".copier-answers.yml.jinja", "{{ _copier_answers | to_nice_yaml }}")
-    write(upstream / "dbt_project.yml", "name: shop\n")
+    paths = "macro-paths: [kit/macros, 'kit/{{ target.name }}_macros']\ntest-paths: [kit/tests]\n"
+    write(upstream / "dbt_project.yml", "name: shop\n" + paths)
     write(upstream / "docs/guide.md", "A guide\n")
     for name in names:
         write(upstream / f"kit/{name}.md.jinja", "{{ who }}\n" + "".join(f"{name} {line}\n" for line in range(9)))
