@@ -71,6 +71,7 @@ macros:
   columns: The columns to keep. A change in any other starts no version.
   joins: The snapshots to join. Each is a mapping with snapshot, on, prefix, columns and extend_first.
   version_key: The name of the added column that identifies a version.
+  known_at: Gives the answer that the macro would have given then. A date, a local time, or the SQL for a TIMESTAMP.
   changed_since: Selects only the keys that were written since then. Give this, or the SQL for a TIMESTAMP.
   versions_from_log: The whole body of a model that turns a log, or dated copies, into a snapshot's versions.
   relation: The table or CTE that has many dated rows for each key.

@@ -70,6 +70,7 @@ macros:
   columns: 残す列。これ以外の列が変わっても新しいバージョンにはなりません。
   joins: 結合するスナップショット。それぞれ snapshot、on、prefix、columns、extend_first のマッピングで指定します。
   version_key: バージョンを識別するために追加する列の名前。
+  known_at: その時点でマクロが返したはずの結果を返します。日付、現地時刻、または TIMESTAMP を返す SQL 式を指定します。
   changed_since: この時点以降に書き込まれたキーだけを返します。this か、TIMESTAMP を返す SQL 式を指定します。
   versions_from_log: ログや日付付きのコピーを、スナップショットのバージョンに変換するモデルの本体。
   relation: キーごとに日時付きの行を複数持つテーブルまたは CTE。

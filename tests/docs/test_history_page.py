@@ -69,7 +69,7 @@ def test_every_example_gives_its_rows_and_passes_the_linter(project):
 
     assert project.dbt("run").warnings == []
 
-    assert len(examples) == len(code_blocks(page, "sql")) - 1 == 12
+    assert len(examples) == len(code_blocks(page, "sql")) - 1 == 13
     for model, (sql, table) in examples.items():
         header, _, *rows = ([cell.strip() for cell in line[1:-1].split("|")] for line in table.splitlines())
         found = project.rows(f"shop_local.{model}")

@@ -59,6 +59,8 @@ AT_RUN_TIME = {
     "snapshot_latest('people', changed_since=this)": "Set recorded_at: true in that snapshot's meta",
     "snapshot_latest('by_expression', changed_since=this)": "has no column dbt_recorded_at yet",
     "snapshot_latest('stock', changed_since=this)": "dbt's own snapshot does not write dbt_recorded_at",
+    "snapshot_latest('people', known_at='2025-01-01')": "known_at needs to know when each row of people was written",
+    "snapshot_latest('by_expression', known_at='2025-01-01')": "known_at needs a snapshot",
     "snapshot_dimension('people')": "Set config(unique_key='id')",
     "config(unique_key='version_key') ~ snapshot_dimension('people')": "Set config(unique_key='id')",
     "snapshot_dimension('people', ['nme'])": "columns has nme, which is not one of: id, name, updated_at",

@@ -41,8 +41,9 @@ def test_five_steps_give_the_table_that_bigquery_gave(start_project):
         return "" if value is None else str(value)
 
     rows = project.rows("shop_local_snapshots.as_dbt", "id, dbt_valid_from")
-    # dbt's own snapshot has no such column. The deleted row was last written by the second run.
+    # dbt's own snapshot has no such columns. The deleted row was last written by the second run.
     assert [second_run.during(row.pop("dbt_recorded_at")) for row in rows] == [False] * 3 + [True] + [False] * 3
+    assert not second_run.during([row.pop("dbt_first_recorded_at") for row in rows][3])
     with Path(__file__).with_name("customers_snapshot_expected.csv").open(encoding="utf-8") as expected:
         assert [list(rows[0]), *([as_text(value) for value in row.values()] for row in rows)] == list(
             csv.reader(expected)

@@ -54,9 +54,9 @@ def store(project, name, columns, histories, is_unusual=False, is_recorded=False
                     if is_unusual
                     else [*version.row.values(), *meta]
                 )
-                rows[-1] += [end or start] * is_recorded
+                rows[-1] += [end or start, start] * is_recorded
     names = list(RENAMED.values()) if is_unusual else META
     types = columns | dict(zip(names, ["string", "timestamp", "timestamp", "timestamp", "string"], strict=False))
-    types |= {"dbt_recorded_at": "timestamp"} if is_recorded else {}
+    types |= {"dbt_recorded_at": "timestamp", "dbt_first_recorded_at": "timestamp"} if is_recorded else {}
     cells = [list(map(as_cell, row)) for row in rows]
     project.replace_table(f"shop_local_snapshots.{name}", {n: parse_type(text) for n, text in types.items()}, cells)

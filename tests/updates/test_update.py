@@ -124,9 +124,15 @@ def test_a_project_from_a_release_becomes_a_fresh_one_and_finds_every_stored_row
         build = project.dbt("build")
         assert build.warnings == [] and build.nodes["ours_too"].status == "pass"
         assert project.dbt("run-operation", "snapshot_status").warnings == []
-        assert [
-            project.rows(f"shop_local{name}", "1, 2, 3" if "customers" in name else "1") for name in names
-        ] == stored
+        after = [project.rows(f"shop_local{name}", "1, 2, 3" if "customers" in name else "1") for name in names]
+        for row in after[0] + after[1]:
+            if "dbt_recorded_at" in row:
+                assert row.pop("dbt_first_recorded_at") > row["dbt_recorded_at"]
+        assert after == stored
+        if commit == "371f0d8":
+            assert (
+                "dbt_recorded_at" in stored[0][0] and build.nodes["user_name_history_incremental"].status == "success"
+            )
         assert project.rows("shop_local.hook") == [{"ran": True}]
     edit(settings, OWN_HOOK if has_log_hook else "\non-run-end:\n" + OWN_HOOK, "")
     for name in ["columns.csv", *IN_OLD_FOLDERS]:

@@ -1,7 +1,10 @@
 {#- From a snapshot's name to `history`, the dict that the macros in this folder pass around. -#}
 
-{#- What _cdb_described_history gives, and also macro_name, snapshot, zone, and `table`: the relation itself. -#}
-{% macro _cdb_history_of(macro_name, snapshot, time_zone=none, argument='snapshot') %}
+{#-
+    What _cdb_described_history gives, and also macro_name, snapshot, zone, and `table`: the relation itself.
+    With known_at, `relation` has the rows as they were then, and `known_at` is the SQL of that time.
+-#}
+{% macro _cdb_history_of(macro_name, snapshot, time_zone=none, known_at=none, argument='snapshot') %}
     {% if snapshot is not string or not snapshot or snapshot.startswith('`') %}
         {% set message %}for {{ argument }}, give the snapshot's name in quotes, without ref().{% endset %}
         {% do _cdb_refuse_call(macro_name, message) %}
@@ -12,6 +15,10 @@
     {% set history = _cdb_described_history(_cdb_all_rows_of(table), _cdb_description_of(macro_name, snapshot)) %}
     {% do history.update(macro_name=macro_name, snapshot=snapshot, zone=zone, table=table) %}
     {% do _cdb_require_bounds(history) %}
+    {% if known_at is not none %}
+        {% do history.update(known_at=_cdb_moment_argument(history, 'known_at', known_at)) %}
+        {% do history.update(relation=_cdb_rows_known_then(history)) %}
+    {% endif %}
     {{ return(history) }}
 {% endmacro %}
 

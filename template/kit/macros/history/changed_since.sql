@@ -1,6 +1,6 @@
 {#- In place of the snapshot's table: all the rows of each key that has a row written after `since`. -#}
 {% macro _cdb_rows_of_changed_keys(history, since) -%}
-    {%- do _cdb_require_recorded_at(history) %}
+    {%- do _cdb_require_recorded_at(history, 'changed_since', 'dbt_recorded_at') %}
     {%- if not since %}
         {{- return(history.relation) }}
     {%- endif -%}
@@ -51,26 +51,29 @@
 {% endmacro %}
 
 
-{% macro _cdb_require_recorded_at(history) %}
+{% macro _cdb_require_recorded_at(history, argument, column) %}
     {% if not execute or _cdb_is_unit_test() %}
         {{ return(none) }}
     {% endif %}
     {% if not history.settings.has_recorded_at %}
         {% set message %}
-            changed_since needs to know when each row of {{ history.snapshot }} was written.
+            {{ argument }} needs to know when each row of {{ history.snapshot }} was written.
             Set recorded_at: true in that snapshot's meta, and run it.
         {% endset %}
         {% do _cdb_refuse_call(history.macro_name, message) %}
     {% elif history.config.meta.get('stock_snapshot') %}
         {% set message %}
-            {{ history.snapshot }} has stock_snapshot: true, and dbt's own snapshot does not write dbt_recorded_at.
-            Remove that setting, or leave out changed_since.
+            {{ history.snapshot }} has stock_snapshot: true, and dbt's own snapshot does not write {{ column }}.
+            Remove that setting, or leave out {{ argument }}.
         {% endset %}
         {% do _cdb_refuse_call(history.macro_name, message) %}
-    {% elif history.types and 'dbt_recorded_at' not in history.types and flags.WHICH in ('run', 'build') %}
+    {% elif history.types and column not in history.types and flags.WHICH in ('run', 'build') %}
         {% set message %}
-            {{ history.snapshot }} has no column dbt_recorded_at yet. Its next run adds it:
+            {{ history.snapshot }} has no column {{ column }} yet. Its next run adds it:
             {{ _cdb_dbt_command('snapshot --select ' ~ history.snapshot) }}
+            {% if history.config.get('contract', {}).get('enforced') %}
+                First list that column in its contract, as a timestamp.
+            {% endif %}
         {% endset %}
         {% do _cdb_refuse_call(history.macro_name, message) %}
     {% endif %}

@@ -7,9 +7,9 @@
     untracked  the paths of its updated_at and ignore_columns
     A join also has `pairs`, from its `on`, and extend_first.
 -#}
-{% macro _cdb_dimension_parts(snapshot, columns, joins) %}
+{% macro _cdb_dimension_parts(snapshot, columns, joins, known_at) %}
     {% set joins = _cdb_joins_argument(joins) %}
-    {% set first = _cdb_dimension_part(_cdb_history_of('snapshot_dimension', snapshot), columns, '') %}
+    {% set first = _cdb_dimension_part(_cdb_history_of('snapshot_dimension', snapshot, none, known_at), columns, '') %}
     {% set chosen = (_cdb_key_column_names(first.history) + first.chosen) | unique | list %}
     {% if columns is none %}
         {% set chosen = first.history.columns | select('in', chosen) | list %}
@@ -18,7 +18,7 @@
 
     {% set parts = [first] %}
     {% for join in joins %}
-        {% do parts.append(_cdb_joined_part(join, parts)) %}
+        {% do parts.append(_cdb_joined_part(join, parts, known_at)) %}
     {% endfor %}
 
     {% set read = {} %}
@@ -66,8 +66,9 @@
 {% endmacro %}
 
 
-{% macro _cdb_joined_part(join, earlier_parts) %}
-    {% set history = _cdb_history_of('snapshot_dimension', join.get('snapshot'), argument="a join's snapshot") %}
+{% macro _cdb_joined_part(join, earlier_parts, known_at) %}
+    {% set snapshot = join.get('snapshot') %}
+    {% set history = _cdb_history_of('snapshot_dimension', snapshot, none, known_at, "a join's snapshot") %}
     {% set prefix, extend_first = join.get('prefix', ''), join.get('extend_first', false) %}
     {% do _cdb_prefix_argument('snapshot_dimension', 'prefix', prefix) %}
     {% do _cdb_flag_argument('snapshot_dimension', 'extend_first', extend_first) %}

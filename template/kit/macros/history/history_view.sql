@@ -20,7 +20,9 @@
 
     {#- The default is false, and not none, because `this` is none in a unit test. #}
     {%- set more = {} %}
-    {%- if changed_since is not false %}
+    {%- if changed_since is not false and history.known_at %}
+        {%- do _cdb_refuse_call(history.macro_name, 'changed_since and known_at do not go together. Leave one out.') %}
+    {%- elif changed_since is not false %}
         {%- do more.update(dbt_recorded_at='dbt_snapshot.dbt_recorded_at') %}
         {%- do columns.update(dbt_recorded_at='dbt_versions.dbt_recorded_at') %}
         {%- set since = _cdb_changed_since_time(history, changed_since, columns, prefix) %}

@@ -1,5 +1,5 @@
-{% macro snapshot_as_of(snapshot, at, time_zone=none) -%}
-    {%- set history = _cdb_history_of('snapshot_as_of', snapshot, time_zone) %}
+{% macro snapshot_as_of(snapshot, at, time_zone=none, known_at=none) -%}
+    {%- set history = _cdb_history_of('snapshot_as_of', snapshot, time_zone, known_at) %}
     {%- set at = _cdb_moment_argument(history, 'at', at) %}
     {#- BigQuery skips the partitions of versions that ended earlier only if the column stands bare. #}
     {%- set ends_later = 'dbt_snapshot.' ~ history.settings.meta.dbt_valid_to ~ ' > ' ~ at %}

@@ -1,5 +1,5 @@
-{% macro snapshot_calendar(snapshot, start, end=none, every='day', prefix='', time_zone=none) -%}
-    {%- set history = _cdb_history_of('snapshot_calendar', snapshot, time_zone) %}
+{% macro snapshot_calendar(snapshot, start, end=none, every='day', prefix='', time_zone=none, known_at=none) -%}
+    {%- set history = _cdb_history_of('snapshot_calendar', snapshot, time_zone, known_at) %}
     {%- set part = {'day': 'day', 'week': 'isoweek', 'month': 'month'}.get(every | string) %}
     {%- if not part %}
         {%- do _cdb_refuse_argument('snapshot_calendar', 'every', every, "Use 'day', 'week' or 'month'.") %}
@@ -13,6 +13,8 @@
     {%- set last_day = "current_date('" ~ history.zone ~ "')" %}
     {%- if end is not none %}
         {%- set last_day = _cdb_date_argument('end', end) %}
+    {%- elif history.known_at %}
+        {%- set last_day = 'date(least(current_timestamp(), ' ~ history.known_at ~ "), '" ~ history.zone ~ "')" %}
     {%- endif %}
 
     {%- set period = _cdb_unused_name('dbt_period', history.types) %}

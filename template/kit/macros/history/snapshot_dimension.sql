@@ -1,5 +1,5 @@
-{% macro snapshot_dimension(snapshot, columns=none, joins=[], version_key='version_key') -%}
-    {%- set parts = _cdb_dimension_parts(snapshot, columns, joins) %}
+{% macro snapshot_dimension(snapshot, columns=none, joins=[], version_key='version_key', known_at=none) -%}
+    {%- set parts = _cdb_dimension_parts(snapshot, columns, joins, known_at) %}
     {%- set first = parts[0].history %}
     {%- set valid_from, valid_to, next_from = first.names.valid_from, first.names.valid_to, first.names.next_from %}
     {%- set shown, compared = [], [] %}

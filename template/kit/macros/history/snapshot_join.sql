@@ -1,5 +1,5 @@
-{% macro snapshot_join(snapshot, alias, on, at, extend_first=false, time_zone=none) -%}
-    {%- set history = _cdb_history_of('snapshot_join', snapshot, time_zone) %}
+{% macro snapshot_join(snapshot, alias, on, at, extend_first=false, time_zone=none, known_at=none) -%}
+    {%- set history = _cdb_history_of('snapshot_join', snapshot, time_zone, known_at) %}
     {%- set names = history.names %}
     {%- set alias = _cdb_alias_argument(alias) %}
     {%- set at = _cdb_moment_argument(history, 'at', at) %}

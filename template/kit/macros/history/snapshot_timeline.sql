@@ -1,6 +1,6 @@
-{% macro snapshot_timeline(snapshot, other, on, other_prefix, prefix='', time_zone=none) -%}
-    {%- set first = _cdb_history_of('snapshot_timeline', snapshot, time_zone) %}
-    {%- set second = _cdb_history_of('snapshot_timeline', other, time_zone, 'other') %}
+{% macro snapshot_timeline(snapshot, other, on, other_prefix, prefix='', time_zone=none, known_at=none) -%}
+    {%- set first = _cdb_history_of('snapshot_timeline', snapshot, time_zone, known_at) %}
+    {%- set second = _cdb_history_of('snapshot_timeline', other, time_zone, known_at, 'other') %}
     {%- set pairs = _cdb_key_pairs(second, on) %}
     {%- set overlap = _cdb_overlap(first, second, pairs) %}
     {%- for name in on %}

@@ -44,7 +44,8 @@
 {#- What identifies or dates a version. -#}
 {% macro _cdb_fixed_paths(erasure) %}
     {% set settings = erasure.newest.settings %}
-    {{ return(_cdb_plain_paths(settings.key_columns) + settings.meta_names + ['dbt_is_deleted', 'dbt_recorded_at']) }}
+    {% set own_names = settings.meta_names + ['dbt_is_deleted'] + _cdb_recorded_columns() %}
+    {{ return(_cdb_plain_paths(settings.key_columns) + own_names) }}
 {% endmacro %}
 
 

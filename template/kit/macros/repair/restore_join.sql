@@ -29,7 +29,7 @@
             {% do fields.extend(_cdb_check_cols_entry(entry, by_path) or []) %}
         {% endfor %}
     {% endif %}
-    {{ return(fields | rejectattr('path', 'in', repair.settings.meta_names + ['dbt_recorded_at']) | list) }}
+    {{ return(fields | rejectattr('path', 'in', repair.settings.meta_names + _cdb_recorded_columns()) | list) }}
 {% endmacro %}
 
 

@@ -85,6 +85,8 @@
         {% set value = _cdb_in_table_shape('dbt_backup.`' ~ field.name ~ '`', field, 'is_selected') %}
         {% if field.path == 'dbt_recorded_at' and repair.settings.has_recorded_at %}
             {% set value = 'current_timestamp()' %}
+        {% elif field.path == 'dbt_first_recorded_at' and _cdb_owns_first_recorded_at(repair) %}
+            {% set value = 'current_timestamp()' %}
         {% endif %}
         {% do values.append(value ~ ' as `' ~ field.name ~ '`') %}
     {% endfor %}

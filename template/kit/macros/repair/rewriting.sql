@@ -35,6 +35,9 @@ from {{ rows or stored.relation }} as dbt_table
     {% endset %}
     {% set counts = run_query(sql)[0].dict() %}
     {% do _cdb_report_rows(repair, counts) %}
+    {% if counts.key_count and 'dbt_first_recorded_at' in repair.by_name %}
+        {% call _cdb_say(repair) %}Once this is applied, known_at cannot answer for any earlier time.{% endcall %}
+    {% endif %}
     {{ return(counts) }}
 {% endmacro %}
 
@@ -59,6 +62,11 @@ from {{ rows or stored.relation }} as dbt_table
     {% endif %}
     {% if repair.has_recorded_at %}
         {% do added.update(dbt_recorded_at='current_timestamp()') %}
+    {% endif %}
+    {#- The table no longer shows what was known before now. known_at refuses a time before the oldest of these. #}
+    {% set restarts = 'dbt_first_recorded_at' in repair.by_name and _cdb_owns_first_recorded_at(repair) %}
+    {% if restarts %}
+        {% do added.update({'`dbt_first_recorded_at`': 'current_timestamp()'}) %}
     {% endif %}
 
     {% do _cdb_back_up_once(repair) %}
@@ -86,5 +94,24 @@ from {{ rows or stored.relation }} as dbt_table
         when not matched and not dbt_repair_is_removal
             then insert ({{ added.keys() | join(', ') }})
             values ({{ added.values() | join(', ') }})
+        {% if restarts %}
+        when not matched by source then update set dbt_first_recorded_at = current_timestamp()
+        {% endif %}
     {% endcall %}
+{% endmacro %}
+
+
+{#- With recorded_at off, a column of that name may be the source's own. -#}
+{% macro _cdb_owns_first_recorded_at(repair) %}
+    {% if repair.settings.has_recorded_at %}
+        {{ return(true) }}
+    {% endif %}
+    {% set select = _cdb_snapshot_select(repair, 'see whether dbt_first_recorded_at comes from the source') %}
+    {% if not select %}
+        {% call _cdb_refuse_repair(repair) %}
+            it is not known who writes dbt_first_recorded_at.
+            Fix: Make the select work again. Or, if the snapshot once had recorded_at: true, put that back.
+        {% endcall %}
+    {% endif %}
+    {{ return('dbt_first_recorded_at' not in select.column_names) }}
 {% endmacro %}

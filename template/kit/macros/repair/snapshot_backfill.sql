@@ -107,7 +107,7 @@
     {%- endset %}
     {#- Joining two versions dates the later one's values back. So every column counts, unless both have it as noise. #}
     {%- set columns, noise = [], [] %}
-    {%- for name in repair.value_columns | map('lower') if name != 'dbt_recorded_at' %}
+    {%- for name in repair.value_columns | map('lower') if name not in _cdb_recorded_columns() %}
         {%- do columns.append(by_path[name]) %}
     {%- endfor %}
     {%- for path in repair.settings.ignored if path.split('.')[0] not in lacking %}

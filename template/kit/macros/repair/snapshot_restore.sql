@@ -122,7 +122,7 @@
     {% if not repair.table or repair.types != backup.types or repair.table.row_count != backup.table.row_count %}
         {{ return(false) }}
     {% endif %}
-    {% set names = repair.types | reject('equalto', 'dbt_recorded_at') | join('`, `') %}
+    {% set names = repair.types | reject('in', _cdb_recorded_columns()) | join('`, `') %}
     {% set sql %}
         select count(*) from (
             select content

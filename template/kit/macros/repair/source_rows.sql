@@ -4,7 +4,7 @@
 {% macro _cdb_tracked_fields(repair, available) %}
     {% set config, by_path = repair.node.config, _cdb_fields_by_path(repair.table.fields) %}
     {% set columns = [] %}
-    {% for name in repair.value_columns | map('lower') if name != 'dbt_recorded_at' %}
+    {% for name in repair.value_columns | map('lower') if name not in _cdb_recorded_columns() %}
         {#- A column that this call renames is not in the table yet. #}
         {% do columns.append(by_path.setdefault(name, {'path': name, 'is_selected': true, 'fields': []})) %}
     {% endfor %}

@@ -26,7 +26,7 @@
     {%- set settings, by_path = repair.settings, _cdb_fields_by_path(repair.table.fields) %}
     {%- set values, filled = [], [] %}
     {%- for name, stored in columns.fields.items() %}
-        {%- if name | lower not in settings.meta_names + settings.ignored + ['dbt_recorded_at'] %}
+        {%- if name | lower not in settings.meta_names + settings.ignored + _cdb_recorded_columns() %}
             {%- set change = columns.changes | selectattr('name', 'equalto', name) | first %}
             {%- set value = change.value if change else 'dbt_table.`' ~ name ~ '`' %}
             {%- do values.append(_cdb_with_nulls(value, by_path[stored.name | lower], settings.ignored)) %}

@@ -26,7 +26,7 @@
     {% set has_recorded_at = own_meta.get('recorded_at') is true %}
     {% set meta_names = meta_name.values() | list %}
     {% if has_recorded_at %}
-        {% do meta_names.append('dbt_recorded_at') %}
+        {% do meta_names.extend(_cdb_recorded_columns()) %}
     {% endif %}
 
     {% set open_marker = snapshot_config.get('dbt_valid_to_current') or none %}
@@ -62,6 +62,12 @@
         'has_recorded_at': has_recorded_at,
         'ignored': ignored,
     }) }}
+{% endmacro %}
+
+
+{#- The columns that `recorded_at` adds. A table keeps them after the setting is turned off. -#}
+{% macro _cdb_recorded_columns() %}
+    {{ return(['dbt_recorded_at', 'dbt_first_recorded_at']) }}
 {% endmacro %}
 
 

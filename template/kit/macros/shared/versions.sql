@@ -7,8 +7,7 @@
 -#}
 {% macro _cdb_described_history(relation, description) %}
     {% set settings = _cdb_snapshot_settings(description.config, description.columns | list) %}
-    {#- A table keeps dbt_recorded_at after the setting is turned off. #}
-    {% set meta_names = settings.meta_names + ['dbt_recorded_at'] %}
+    {% set meta_names = settings.meta_names + _cdb_recorded_columns() %}
     {% set types, columns, names = {}, {}, {} %}
     {% for name, data_type in description.columns.items() %}
         {% do types.update({name | lower: data_type | upper}) %}

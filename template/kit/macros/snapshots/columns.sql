@@ -5,15 +5,10 @@
     {% set settings = _cdb_snapshot_settings(model.config, selected_names) %}
     {% do _cdb_check_names(settings, selected_names, table) %}
 
-    {% set stored, has_recorded_at = select.fields, settings.has_recorded_at %}
+    {% set stored, recorded = select.fields, _cdb_columns_to_record(settings, selected_names, table) %}
     {% if table %}
-        {% set own_names = settings.meta_names %}
-        {#- Once the table has this column, it is kept right even with the setting off. #}
-        {% if 'dbt_recorded_at' in table.column_names and 'dbt_recorded_at' not in selected_names %}
-            {% set own_names, has_recorded_at = own_names + ['dbt_recorded_at'], true %}
-        {% endif %}
         {% set stored = [] %}
-        {% for field in table.fields if field.name | lower not in own_names %}
+        {% for field in table.fields if field.name | lower not in settings.meta_names + recorded %}
             {% do stored.append(field) %}
         {% endfor %}
     {% endif %}
@@ -29,8 +24,20 @@
         'by_path': by_path,
         'key_types': key_types,
         'updated_at': updated_at,
-        'has_recorded_at': has_recorded_at,
+        'recorded': recorded,
     }) }}
+{% endmacro %}
+
+
+{#- Once the table has one of these columns, it is kept right even with the setting off. -#}
+{% macro _cdb_columns_to_record(settings, selected_names, table) %}
+    {% set wanted = _cdb_recorded_columns() if settings.has_recorded_at else [] %}
+    {#- A contract allows no column that it does not list. #}
+    {% if wanted and config.get('contract').enforced and 'dbt_first_recorded_at' not in model.columns | map('lower') %}
+        {% do wanted.remove('dbt_first_recorded_at') %}
+    {% endif %}
+    {% set kept = (table.column_names or []) | reject('in', selected_names) | list %}
+    {{ return(_cdb_recorded_columns() | select('in', wanted + kept) | list) }}
 {% endmacro %}
 
 

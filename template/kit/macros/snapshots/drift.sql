@@ -83,10 +83,7 @@
     {% for field in plan.by_path.values() if not field.is_stored %}
         {% do added.update({field.dotted_name: field.schema_field}) %}
     {% endfor %}
-    {% set times = [plan.settings.meta.dbt_updated_at | trim('`')] %}
-    {% if plan.has_recorded_at %}
-        {% do times.append('dbt_recorded_at') %}
-    {% endif %}
+    {% set times = [plan.settings.meta.dbt_updated_at | trim('`')] + plan.recorded %}
     {% for name in times if name | lower not in plan.table.column_names %}
         {% do added.update({name: {'name': name, 'field_type': 'TIMESTAMP'}}) %}
     {% endfor %}

@@ -74,9 +74,9 @@
         {%- if plan.settings.is_version %},
         'False' as {{ meta.dbt_is_deleted }}
         {%- endif %}
-        {%- if plan.has_recorded_at %},
-        current_timestamp() as dbt_recorded_at
-        {%- endif %}
+        {%- for name in plan.recorded %},
+        current_timestamp() as {{ name }}
+        {%- endfor %}
     from (
         select * from (
             {{ model.compiled_code }}

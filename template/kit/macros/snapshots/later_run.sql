@@ -16,15 +16,27 @@
 
     {% do _cdb_add_new_fields(plan) %}
     {% do _cdb_protect(plan.relation, plan.protection) %}
-    {% if 'unrecorded' in found or (plan.has_recorded_at and 'dbt_recorded_at' not in plan.table.column_names) %}
-        {% set update %}
-            update {{ plan.relation }} set dbt_recorded_at = current_timestamp() where dbt_recorded_at is null
-        {% endset %}
-        {% do _cdb_run_billed(update) %}
+    {% if 'unrecorded' in found or plan.recorded | reject('in', plan.table.column_names) | list %}
+        {% do _cdb_run_billed(_cdb_start_recording_sql(plan)) %}
     {% endif %}
     {% do _cdb_merge_events(plan, staged, found) %}
     {% do adapter.drop_relation(staged) %}
     {% do _cdb_report_counts(found) %}
+{% endmacro %}
+
+
+{#- It is not known when some rows were written, so known_at can answer only from now on. -#}
+{% macro _cdb_start_recording_sql(plan) %}
+    {% if 'dbt_first_recorded_at' not in plan.recorded %}
+        update {{ plan.relation }} set dbt_recorded_at = current_timestamp() where dbt_recorded_at is null
+    {% else %}
+        update {{ plan.relation }}
+        set dbt_first_recorded_at = current_timestamp()
+        {%- if 'dbt_recorded_at' in plan.recorded %},
+            dbt_recorded_at = coalesce(dbt_recorded_at, current_timestamp())
+        {%- endif %}
+        where true
+    {% endif %}
 {% endmacro %}
 
 
@@ -78,9 +90,9 @@
     {%- if plan.settings.is_version %}
         {%- do added.update({meta.dbt_is_deleted: "if(dbt_change.event = 'deleted', 'True', 'False')"}) %}
     {%- endif %}
-    {%- if plan.has_recorded_at %}
-        {%- do added.update(dbt_recorded_at='current_timestamp()') %}
-    {%- endif %}
+    {%- for name in plan.recorded %}
+        {%- do added.update({name: 'current_timestamp()'}) %}
+    {%- endfor %}
 merge into {{ plan.relation }} as dbt_stored
 using (
     select
@@ -105,7 +117,7 @@ on {{ _cdb_is_open(plan.settings, 'dbt_stored') }}
     {%- endfor %}
 when matched and dbt_change.is_close
     then update set {{ meta.dbt_valid_to }} = dbt_change.starts_at
-    {%- if plan.has_recorded_at %}, dbt_recorded_at = current_timestamp(){% endif %}
+    {%- if 'dbt_recorded_at' in plan.recorded %}, dbt_recorded_at = current_timestamp(){% endif %}
 when not matched and not dbt_change.is_close
     then insert ({{ added.keys() | join(', ') }})
     values ({{ added.values() | join(', ') }})

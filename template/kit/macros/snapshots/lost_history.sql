@@ -16,6 +16,7 @@
     {% set node, notes = graph.nodes[model.unique_id], _cdb_notes(model.unique_id) %}
     {% set loss = _cdb_loss_of(node, notes.table_before) %}
     {% if loss.is_open and notes.accepts_loss %}
+        {% do _cdb_restart_first_recorded_at(notes.table_before) %}
         {% do _cdb_accept_loss(node, notes.table_before) %}
         {% do log('snapshot_guard: ' ~ model.name ~ ' carries on without its lost history.', info=true) %}
     {% else %}
@@ -27,6 +28,17 @@
         {% endif %}
     {% endif %}
     {% do notes.update(is_loss_settled=true) %}
+{% endmacro %}
+
+
+{#- Without the lost rows, known_at would give other answers than the macros gave then. -#}
+{% macro _cdb_restart_first_recorded_at(table) %}
+    {% set select = _cdb_notes(model.unique_id).get('select') %}
+    {% set is_from_select = not select or 'dbt_first_recorded_at' in _cdb_plain_types(select.fields) %}
+    {% set is_own = _cdb_snapshot_settings(model.config).has_recorded_at or not is_from_select %}
+    {% if table and 'dbt_first_recorded_at' in table.column_names and is_own %}
+        {% do _cdb_run_billed('update ' ~ this ~ ' set dbt_first_recorded_at = current_timestamp() where true') %}
+    {% endif %}
 {% endmacro %}
 
 

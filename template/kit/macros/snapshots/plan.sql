@@ -28,7 +28,7 @@
         compared           the fields that tell whether a row changed
         key_types          the type of each part of the key
         updated_at         the SQL that dates a change. None if the run does.
-        has_recorded_at    whether this run writes dbt_recorded_at
+        recorded           which of _cdb_recorded_columns this run writes
         protection         what its columns must have before a row is stored, by path
         may_be_empty       whether the var allow_empty_snapshots names it
         may_delete_many    whether the var allow_mass_deletes names it
@@ -48,7 +48,7 @@
         'compared': compared,
         'key_types': columns.key_types,
         'updated_at': columns.updated_at,
-        'has_recorded_at': columns.has_recorded_at,
+        'recorded': columns.recorded,
         'protection': _cdb_required_protection(table, columns.by_path),
         'untimed_changes': untimed_changes,
         'max_deleted_share': _cdb_max_deleted_share(meta),

@@ -78,11 +78,8 @@ dbt_open_versions as (
         {%- else %}
         {{ valid_from }} as open_dated_at,
         {%- endif %}
-        {%- if plan.has_recorded_at and 'dbt_recorded_at' in plan.table.column_names %}
-        dbt_recorded_at is null as is_unrecorded,
-        {%- else %}
-        false as is_unrecorded,
-        {%- endif %}
+        {% for name in plan.recorded if name in plan.table.column_names -%}
+        {{ name }} is null or {% endfor %}false as is_unrecorded,
         {{ settings.is_version or 'true' }} as is_live,
         count(*) over (partition by {{ key.partition }}) as open_versions
     from {{ plan.relation }} as dbt_table

@@ -25,7 +25,7 @@ VIEW_COLUMNS = {
 HIDDEN_PARTITION_COLUMNS = ("_PARTITIONTIME", "_PARTITIONDATE")
 _RESERVED_BY_DBT = re.compile(
     r"dbt_(scd_id|updated_at|valid_from|valid_to|is_deleted|change_type|unique_key(_\d+)?|version_number|next_from"
-    r"|deleted_time|moved_to|nested_hash|recorded_at)",
+    r"|deleted_time|moved_to|nested_hash|(first_)?recorded_at)",
     re.IGNORECASE,
 )
 _LEGACY_SETTINGS = ("target_schema", "target_database", "invalidate_hard_deletes")

@@ -3,7 +3,7 @@
 {%- set plan = {
     'settings': _cdb_snapshot_settings({'unique_key': 'id'}), 'relation': 'key_1_deleted', 'table': {'column_names': []},
     'strategy': 'timestamp', 'updated_at': 'updated_at', 'key_types': ['INT64'], 'fields': [], 'compared': [],
-    'has_recorded_at': false,
+    'recorded': [],
 } %}
 {%- set source_rows = "select id, timestamp '1970-01-01' as updated_at from unnest([1, 2]) as id" %}
 
