@@ -1,5 +1,10 @@
 {% macro snapshot_changes(snapshot, prefix='', time_zone=none, known_at=none) -%}
     {%- set history = _cdb_history_of('snapshot_changes', snapshot, time_zone, known_at) %}
+    {{- _cdb_changes_of(history, prefix) }}
+{%- endmacro %}
+
+
+{% macro _cdb_changes_of(history, prefix) -%}
     {%- set names = history.names %}
     {%- set no_changes = 'array<struct<column_name string, old_value string, new_value string>>[]' %}
     {%- set previous_version -%}

@@ -11,7 +11,7 @@
     {% if not _cdb_keeps_log() %}
         {% do log('snapshot_status: The var log_snapshot_runs is false, so no run is watched.', info=true) %}
     {% elif run_log.table %}
-        {% for row in run_query(_cdb_status_sql(_cdb_readable_log(run_log), nodes)) %}
+        {% for row in run_query(_cdb_status_sql(_cdb_readable_log(run_log), nodes, 35)) %}
             {% do pasts.update({row.snapshot: row.dict()}) %}
         {% endfor %}
         {% do _cdb_say_cost(pasts.values()) %}
@@ -27,8 +27,9 @@
 
     {% for node in nodes %}
         {% set past = pasts.get(node.name, {}) %}
-        {% if _cdb_is_guarded(node) or (past.status and not (node.config.get('meta') or {}).get('stock_snapshot')) %}
+        {% if _cdb_is_watched(node, past) %}
             {% do _cdb_say_last_run(node, past) %}
+            {% do _cdb_say_gaps(node, past) %}
             {% do _cdb_judge_snapshot(node, past, report) %}
         {% else %}
             {% do log('snapshot_status: ' ~ node.name ~ ' has no guard, so it is not watched.', info=true) %}
@@ -48,6 +49,11 @@
     {% for line in report.warnings %}
         {% do exceptions.warn(line) %}
     {% endfor %}
+{% endmacro %}
+
+
+{% macro _cdb_is_watched(node, past) %}
+    {{ return(_cdb_is_guarded(node) or (past.status and not (node.config.get('meta') or {}).get('stock_snapshot'))) }}
 {% endmacro %}
 
 
@@ -82,29 +88,58 @@
 {% endmacro %}
 
 
-{% macro _cdb_judge_snapshot(node, past, report) %}
+{#- A gap that has not ended is reported as overdue. -#}
+{% macro _cdb_say_gaps(node, past) %}
+    {% for gap in fromjson(past.get('gaps') or '[]') if gap.ended_at %}
+        {% set message %}
+            snapshot_status: {{ node.name }} has a gap. No run stored its rows for {{ gap.hours }} hours,
+            from {{ gap.began_at }} to {{ gap.ended_at }}.
+        {% endset %}
+        {% do log(_cdb_message(message), info=true) %}
+    {% endfor %}
+{% endmacro %}
+
+
+{#- The name of the worst thing that is wrong with a snapshot, or none. -#}
+{% macro _cdb_problem_of(node, past) %}
     {% set relation, max_age = _cdb_relation_of(node), _cdb_max_age(node) %}
     {% set table = _cdb_table(relation) %}
     {#- A snapshot that was added today has neither a run nor a table, and is not late. #}
     {% set is_due = max_age.hours and past and (past.status or table) %}
-    {% set loss = _cdb_loss_of(node, table) %}
+    {% if _cdb_loss_of(node, table).is_open %}
+        {{ return('loss') }}
+    {% elif past.outcome == 'failed' and past.findings != 'lost history' %}
+        {{ return('failed') }}
+    {% elif is_due and past.stale_minutes > max_age.hours * 60 %}
+        {{ return('overdue') }}
+    {% elif table and _cdb_is_backup_overdue(relation, past) %}
+        {{ return('backup') }}
+    {% elif not max_age.is_valid %}
+        {{ return('max_age') }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
+
+{% macro _cdb_judge_snapshot(node, past, report) %}
+    {% set kind = _cdb_problem_of(node, past) %}
     {% set problem %}
-        {% if loss.is_open %}
-            {{ _cdb_described_loss(node, loss) }}
-        {% elif past.outcome == 'failed' and past.findings != 'lost history' %}
+        {% if kind == 'loss' %}
+            {{ _cdb_described_loss(node, _cdb_loss_of(node, _cdb_table(_cdb_relation_of(node)))) }}
+        {% elif kind == 'failed' %}
             failed in its last run: {{ past.findings }}.
-        {% elif is_due and past.stale_minutes > max_age.hours * 60 %}
+        {% elif kind == 'overdue' %}
             is overdue. No run has stored its rows for {{ past.stale_minutes | int // 60 }} hours,
-            and its max_age_hours is {{ max_age.hours }}.
-        {% elif table and _cdb_is_backup_overdue(relation, past) %}
+            and its max_age_hours is {{ _cdb_max_age(node).hours }}.
+        {% elif kind == 'backup' %}
             is overdue for a backup. Make one now, which also shows why its runs could not:
             {{ _cdb_repair_command('snapshot_backup', node.name) }}
-        {% elif not max_age.is_valid %}
+        {% elif kind == 'max_age' %}
             has a max_age_hours of {{ node.config.meta.max_age_hours | pprint }}. Use a number above 0, or none.
         {% endif %}
     {% endset %}
     {% set opening = 'snapshot_status: ' ~ node.name ~ ' ' %}
-    {% if problem | trim %}
+    {% if kind %}
         {% do report.problems.append(opening ~ _cdb_message(problem)) %}
     {% elif past.outcome == 'warned' %}
         {% do report.warnings.append(opening ~ 'warned in its last run: ' ~ past.findings ~ '.') %}
@@ -126,8 +161,8 @@
 {% endmacro %}
 
 
-{#- A row for each of these snapshots, even if the log has none. -#}
-{% macro _cdb_status_sql(run_log, nodes) %}
+{#- A row for each of these snapshots, even if the log has none. `gaps` is JSON, and covers the last `gap_days`. -#}
+{% macro _cdb_status_sql(run_log, nodes, gap_days) %}
     {%- set names = [] %}
     {%- for node in nodes %}
         {%- do names.append(_cdb_string_literal(node.name)) %}
@@ -161,6 +196,44 @@ totals as (
     group by snapshot
 ),
 
+-- From each run that stored rows to the next one. The later run's setting says how long that may take.
+waits as (
+    select
+        snapshot,
+        run_at,
+        lead(run_at) over by_time as next_at,
+        lead(max_age_hours) over by_time as next_max_age,
+        max_age_hours
+    from runs
+    where (status in ('ok', 'warned') or findings = 'lost history') and run_at <= current_timestamp()
+    window by_time as (partition by snapshot order by run_at)
+),
+
+measured_waits as (
+    select
+        snapshot,
+        run_at,
+        next_at,
+        timestamp_diff(coalesce(next_at, current_timestamp()), run_at, minute) as minutes,
+        if(next_at is null, max_age_hours, next_max_age) as max_age_hours
+    from waits
+    where next_at is null or next_at > timestamp_sub(current_timestamp(), interval {{ gap_days }} day)
+),
+
+long_waits as (
+    select
+        snapshot,
+        to_json_string(array_agg(struct(
+            format_timestamp('%F %H:%M', run_at, {{ zone }}) as began_at,
+            format_timestamp('%F %H:%M', next_at, {{ zone }}) as ended_at,
+            div(minutes, 60) as hours,
+            max_age_hours
+        ) order by run_at)) as gaps
+    from measured_waits
+    where minutes > max_age_hours * 60
+    group by snapshot
+),
+
 changes as (
     select
         snapshot,
@@ -180,7 +253,7 @@ habits as (
 
 select
     snapshot, status, new_rows, changed_rows, deleted_rows, restored_rows, outcome, outcomes.findings,
-    could_back_up_at, month_bytes,
+    could_back_up_at, month_bytes, gaps,
     format_timestamp('%F %H:%M', run_at, {{ zone }}) || ' ' || {{ zone }} as local_run_at,
     timestamp_diff(current_timestamp(), run_at, minute) as run_minutes,
     timestamp_diff(current_timestamp(), coalesce(stored_at, first_at, log_start, current_timestamp()), minute)
@@ -192,6 +265,7 @@ from (select snapshot from unnest([{{ names | join(', ') }}]) as snapshot) as sn
 left join (select * from runs where recency = 1) as last_runs using (snapshot)
 left join outcomes using (snapshot)
 left join totals using (snapshot)
+left join long_waits using (snapshot)
 left join habits using (snapshot)
 cross join (select min(run_at) as log_start from {{ run_log }} as run_log) as whole_log
 {% endmacro %}
