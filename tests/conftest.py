@@ -58,6 +58,7 @@ def pytest_configure():
         PYTHONPATH=str(STARTUP),
         PATH=os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
         DO_NOT_TRACK="1",
+        BROWSER="true",  # The guide opens a page.
         GIT_CONFIG_GLOBAL=os.devnull,
         GIT_AUTHOR_NAME="Test",
         GIT_AUTHOR_EMAIL="test@example.com",

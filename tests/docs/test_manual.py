@@ -8,6 +8,7 @@ import yaml
 from copier_dbt_bigquery.cli import main as generator
 from project_tools.add.cli import main as dbt_add
 from project_tools.check.cli import main as dbt_check
+from project_tools.history.cli import command as dbt_history
 from project_tools.local.cli import OWN_COMMANDS
 from project_tools.local.cli import _command as dbt_local
 from support.dbt_project import run_dbt
@@ -68,7 +69,13 @@ def test_the_reference_names_every_macro_argument_setting_rule_command_and_flag(
     )
     checks = text_of(*root.glob("kit/project_tools/check/*.py"))
     rules = set(re.findall(r'"([a-z]+-(?!paths)[a-z]+)"', checks)) - GIT_COMMANDS
-    commands = [dbt_check, dbt_local, *OWN_COMMANDS.values(), *dbt_add.commands.values()]
+    commands = [
+        dbt_check,
+        dbt_local,
+        *OWN_COMMANDS.values(),
+        *dbt_add.commands.values(),
+        *dbt_history.commands.values(),
+    ]
     flags = [flag for command in commands for option in command.params for flag in option.opts if flag[:2] == "--"]
     names = {
         *public,

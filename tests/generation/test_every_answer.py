@@ -80,7 +80,9 @@ def test_every_language_has_every_file_and_phrase():
             path.name: re.findall(r"(?m)^#+ |^```\w+", path.read_text(encoding="utf-8"))
             for path in folder.glob("*.jinja")
         }
-        return headings, {group: list(phrases) for group, phrases in text.items()}
+        words = yaml.safe_load((folder / "report_words.yml").read_bytes())
+        names = {name: list(entry) if isinstance(entry, dict) else None for name, entry in words.items()}
+        return headings, {group: list(phrases) for group, phrases in text.items()}, names
 
     assert sorted(folder.name for folder in (ROOT / "locales").iterdir()) == sorted(LANGUAGES)
     for language in LANGUAGES:

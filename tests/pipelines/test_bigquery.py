@@ -97,6 +97,11 @@ def test_production_sums_up_and_annotates_the_guards_warnings(shop):
     assert re.search(r"`orders` .* success .* 3 new versions, 0 closed", summary)
 
 
+def test_a_failed_production_run_still_writes_the_report(shop):
+    page = (shop.root / "logs/history.html").read_text(encoding="utf-8")
+    assert "refused</a>: The last run failed." in page and "orders</a>: The last run warned." in page
+
+
 def test_the_summary_takes_a_snapshots_bytes_from_the_guard_and_a_models_from_dbt(shop, tmp_path):
     # The local warehouse bills nothing, so the figures are put into its log.
     events = [json.loads(line) for line in shop.production_log.read_text(encoding="utf-8").splitlines()]

@@ -1,16 +1,19 @@
 """Six nights of two snapshots, as dbt-history and snapshot_status show them."""
 
-import os
 import re
+import sys
 from datetime import timedelta
+from importlib.metadata import packages_distributions, requires
 from unittest import mock
 
 import pytest
 from bs4 import BeautifulSoup
+from packaging.requirements import Requirement
 
 from project_tools.history.cli import command
 from support.commands import invoke
 from support.dbt_project import run_dbt
+from support.repository import ROOT, run
 from support.snapshots import Snapshots, day
 
 PAIRS = {"shop": "string", "番号": "int64", "tags": "array<string>", "updated_at": "timestamp"}
@@ -49,11 +52,11 @@ def shop(start_project):
 def history(shop, *arguments, exit_code=0):
     """dbt runs in this process, which saves its start. The guide's test and the pipelines' start the real one."""
 
-    def run(words, **_):
+    def in_process(words, **_):
         done = run_dbt(shop.root, *words[1:], check=False, env=shop.environment)
         return mock.Mock(returncode=int(not done.success), stdout=done.text, stderr="")
 
-    with mock.patch("project_tools.history.asking.subprocess", run=run), mock.patch.dict(os.environ):
+    with mock.patch("project_tools.history.asking.subprocess", run=in_process):
         result = invoke(command, shop.root, *arguments)
     assert result.exit_code == exit_code, result.output
     return result.output
@@ -115,6 +118,7 @@ def test_the_status_stays_green_and_lists_a_gap_for_35_days(shop):
 
 def test_the_report_has_the_nights_an_erasure_and_a_loss_and_reads_no_row(shop, tmp_path):
     shop.operation("snapshot_backup", snapshot="people")
+    shop.query("delete from raw.people where id = 3")
     shop.operation("snapshot_forget", snapshot="people", where="id = 3", apply=True)
     shop.query("delete from shop_local_snapshots.pairs where dbt_valid_to is not null")
 
@@ -133,3 +137,14 @@ def test_the_report_has_the_nights_an_erasure_and_a_loss_and_reads_no_row(shop, 
     assert [cell.text.strip() for cell in people.select("td")][::2] == ["2024-01-07 06:00", "<b>ana</b>"]
     assert "people__backup_" in people.text and not re.search("Abe|Kudo|伊藤|id = 3", str(page))
     assert relay.statements and not re.search("`(people|pairs)`", str(relay.statements))
+
+
+def test_it_imports_only_what_dbt_installs_since_production_has_nothing_else():
+    script = (
+        "import sys; before = set(sys.modules); import project_tools.history.cli; print(*set(sys.modules) - before)"
+    )
+    imported = {name.split(".")[0] for name in run(sys.executable, "-c", script, cwd=ROOT).stdout.split()}
+    owners = packages_distributions()
+    needed = {owner.lower() for name in imported - {"project_tools"} for owner in owners.get(name, [])}
+    of_dbt = {Requirement(line).name.lower() for name in ("dbt-core", "jinja2") for line in requires(name)}
+    assert "click" in needed and needed <= of_dbt

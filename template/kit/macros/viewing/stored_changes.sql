@@ -81,12 +81,12 @@ group by snapshot
 
 {#- A table that does not record when its rows were written has only the times that the changes are dated. -#}
 {% macro _cdb_changes_between(history, after, until) %}
-    {% set written = {'dbt_first_recorded_at': 'TIMESTAMP', 'dbt_recorded_at': 'TIMESTAMP'} %}
     {% set is_recorded = history.settings.has_recorded_at and 'dbt_first_recorded_at' in history.types %}
     {% set stored_at = 'dbt_changed_at' %}
     {% if is_recorded %}
-        {% set history = dict(history, columns=dict(history.columns, **written)) %}
-        {% set stored_at = "coalesce(if(dbt_change_type = 'delete', dbt_recorded_at, dbt_first_recorded_at), dbt_changed_at)" %}
+        {% set history = dict(history, columns=dict(history.columns, dbt_first_recorded_at='TIMESTAMP')) %}
+        {#- A delete is dated by the run that found it. #}
+        {% set stored_at = "coalesce(if(dbt_change_type = 'delete', null, dbt_first_recorded_at), dbt_changed_at)" %}
     {% endif %}
     {% set sql %}
 with dbt_wanted as (
@@ -97,7 +97,7 @@ with dbt_wanted as (
         array(
             select as struct column_name, old_value, new_value
             from unnest(dbt_changes) with offset as place
-            where column_name not in unnest({{ written | list }})
+            where column_name != 'dbt_first_recorded_at'
             order by place
         ) as changes
     from ({{ _cdb_changes_of(history, 'dbt_') }}) as dbt_events

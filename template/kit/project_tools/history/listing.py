@@ -41,7 +41,7 @@ def _lines_of(snapshot: Answer, since: str | None) -> list[str]:
     if runs.get("has_failed"):
         lines.append("Its last run failed.")
     if runs.get("total") not in (None, sum(totals.values())):
-        cause = "A repair or an erasure may have changed them since."
+        cause = "An erasure removes rows, and a repair or a first run with recorded_at dates them all anew."
         if not snapshot["is_recorded"]:
             cause = "These go by each row's own date, so a late row is missing. Set recorded_at: true in its meta."
         lines.append(f"The run log counts {runs['total']} in all. {cause}")
