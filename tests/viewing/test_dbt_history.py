@@ -107,7 +107,7 @@ def test_changes_since_a_day_starts_at_its_local_midnight(shop):
 
 
 def test_the_status_stays_green_and_lists_a_gap_for_35_days(shop):
-    gap = "people has a gap. No run stored its rows for 72 hours, from 2024-01-04 05:00 to 2024-01-07 05:00."
+    gap = "people has a gap. No run stored all its rows for 72 hours, from 2024-01-04 05:00 to 2024-01-07 05:00."
     said = shop.dbt("run-operation", "snapshot_status", "--warn-error").text
     assert gap in said and said.count("has a gap") == 2
 

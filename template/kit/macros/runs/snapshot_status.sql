@@ -92,7 +92,7 @@
 {% macro _cdb_say_gaps(node, past) %}
     {% for gap in fromjson(past.get('gaps') or '[]') if gap.ended_at %}
         {% set message %}
-            snapshot_status: {{ node.name }} has a gap. No run stored its rows for {{ gap.hours }} hours,
+            snapshot_status: {{ node.name }} has a gap. No run stored all its rows for {{ gap.hours }} hours,
             from {{ gap.began_at }} to {{ gap.ended_at }}.
         {% endset %}
         {% do log(_cdb_message(message), info=true) %}
