@@ -14,7 +14,7 @@ _GENERATED = (
     *("analyses/kit_is_loaded.sql", ".github/actionlint.yaml"),
     *(f".github/workflows/{name}.yml" for name in _WORKFLOWS),
     *("docs/ci.md", "docs/guide.md", "docs/troubleshooting.md"),
-    *(f"kit/**/*.{ending}" for ending in ("md", "py", "sql", "toml", "yml")),
+    *(f"kit/**/*.{ending}" for ending in ("html", "md", "py", "sql", "toml", "yml")),
 )
 
 
