@@ -9,10 +9,8 @@ from unittest import mock
 
 import pytest
 
-from project_tools.local.warehouse import Warehouse
-from support.dbt_project import DbtProject
-from support.pipelines import assert_green, gitlab_job, run_steps
-from support.repository import commit_all, edit, render, run, write
+from support.pipelines import assert_green, gitlab_job, run_steps, stand_in_for_bigquery
+from support.repository import commit_all, edit, run, write
 from support.snapshots import pick
 
 pytestmark = pytest.mark.xdist_group("bigquery_pipelines")
@@ -49,24 +47,12 @@ FILES = {
 def shop(template, tmp_path_factory):
     """After a production run."""
     scratch = tmp_path_factory.mktemp("runner")
-    root = render(template, scratch / "shop", ci="gitlab", examples=False)
-    edit(root / "profiles.yml", "local-project", "my-gcp-project")
-    edit(root / "profiles.yml", '"shop_local"', "\"{{ env_var('STAND_IN', 'shop') }}\"")
-    edit(root / "kit/macros/runs/loss.sql", "target.name in ('dev', 'ci')", "_cdb_is_request_target()")
-    edit(root / "dbt_project.yml", "vars:\n", "vars:\n  rate: 8\n")
-    with Warehouse(scratch / "warehouse") as warehouse:
-        project = DbtProject(root, warehouse)
-        project.client.project = "my-gcp-project"
+    with stand_in_for_bigquery(template, scratch) as project:
+        edit(project.root / "dbt_project.yml", "vars:\n", "vars:\n  rate: 8\n")
         for name, text in FILES.items():
             project.write(name, text)
         project.load_samples()
-
-        def job(name, inputs=(), **variables):
-            local = {"DBT_TARGET": "local", **project.environment}
-            return run_steps(root, gitlab_job(root, name, **dict(inputs)), scratch, **local, **variables)
-
-        project.job, project.scratch = job, scratch
-        [project.production] = job("production")
+        [project.production] = project.job("production")
         [project.production_log] = scratch.glob("*/dbt.log")
         yield project
 

@@ -3,11 +3,9 @@
 from decimal import Decimal
 
 from project_tools.data_types import parse_type
-from project_tools.local.warehouse import Warehouse
 from support.commands import dbt_add
-from support.dbt_project import DbtProject
-from support.pipelines import assert_green, gitlab_job, run_steps
-from support.repository import commit_all, edit, render
+from support.pipelines import assert_green, stand_in_for_bigquery
+from support.repository import commit_all
 from support.snapshots import day, pick
 
 BEFORE = {"id": "INT64", "qty": "INT64", "price": "INT64", "updated_at": "TIMESTAMP"}
@@ -22,18 +20,8 @@ def change_source(shop, columns, price_description, rows):
 
 
 def test_one_command_and_one_request_carry_the_history_through_four_changes(template, tmp_path):
-    root = render(template, tmp_path / "shop", ci="gitlab", examples=False)
-    edit(root / "profiles.yml", "local-project", "my-gcp-project")
-    edit(root / "profiles.yml", '"shop_local"', "\"{{ env_var('STAND_IN', 'shop') }}\"")
-    edit(root / "kit/macros/runs/loss.sql", "target.name in ('dev', 'ci')", "_cdb_is_request_target()")
-    with Warehouse(tmp_path / "warehouse") as warehouse:
-        shop = DbtProject(root, warehouse)
-        shop.client.project = "my-gcp-project"
-
-        def job(name, **variables):
-            local = {"DBT_TARGET": "local", **shop.environment}
-            assert_green(run_steps(root, gitlab_job(root, name), tmp_path, **local, **variables))
-
+    with stand_in_for_bigquery(template, tmp_path) as shop:
+        root = shop.root
         change_source(shop, BEFORE, "In yen", [["1", "5", "100", "2024-01-01"], ["2", "6", "200", "2024-01-01"]])
         dbt_add(root, "source", "raw", "--from", "columns.csv")
         for command in ("staging", "snapshot"):
@@ -45,9 +33,10 @@ def test_one_command_and_one_request_carry_the_history_through_four_changes(temp
 
         dbt_add(root, "sync", "raw", "--from", "columns.csv", "--rename", "orders.qty=quantity")
         commit_all(root)
-        job("bigquery", CI_MERGE_REQUEST_IID="1", STAND_IN="shop_ci_1", CI_MERGE_REQUEST_DIFF_BASE_SHA=base)
+        request = {"CI_MERGE_REQUEST_IID": "1", "STAND_IN": "shop_ci_1", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+        assert_green(shop.job("bigquery", **request))
         assert shop.rows(f"shop_snapshots.{SNAPSHOT}") == stored
-        job("production")
+        assert_green(shop.job("production"))
 
         backups = [dataset.dataset_id for dataset in shop.client.list_datasets() if "backups" in dataset.dataset_id]
         assert backups == ["shop_snapshot_backups"]

@@ -3,10 +3,13 @@
 import os
 import re
 import sys
+from contextlib import contextmanager
 
 import yaml
 
-from support.repository import run, write
+from project_tools.local.warehouse import Warehouse
+from support.dbt_project import DbtProject
+from support.repository import edit, render, run, write
 
 
 def github_steps(root, steps):
@@ -98,6 +101,25 @@ def run_steps(root, job, scratch, stand_ins=(), **variables):
         if results[-1].returncode:
             break
     return results
+
+
+@contextmanager
+def stand_in_for_bigquery(template, scratch):
+    """A project whose local target plays prod, or ci with STAND_IN as its dataset. `job` runs a GitLab job."""
+    root = render(template, scratch / "shop", ci="gitlab", examples=False)
+    edit(root / "profiles.yml", "local-project", "my-gcp-project")
+    edit(root / "profiles.yml", '"shop_local"', "\"{{ env_var('STAND_IN', 'shop') }}\"")
+    edit(root / "kit/macros/runs/loss.sql", "target.name in ('dev', 'ci')", "_cdb_is_request_target()")
+    with Warehouse(scratch / "warehouse") as warehouse:
+        project = DbtProject(root, warehouse)
+        project.client.project = "my-gcp-project"
+
+        def job(name, inputs=(), **variables):
+            local = {"DBT_TARGET": "local", **project.environment}
+            return run_steps(root, gitlab_job(root, name, **dict(inputs)), scratch, **local, **variables)
+
+        project.job, project.scratch = job, scratch
+        yield project
 
 
 def assert_green(results):

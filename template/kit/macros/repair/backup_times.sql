@@ -22,21 +22,15 @@
 {% endmacro %}
 
 
-{#- Returns false if a backup was due, or might have been, and was not made. -#}
 {% macro _cdb_back_up_if_due(relation, is_forced=false) %}
-    {% set attempt = namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% if is_forced or _cdb_is_backup_due(relation) %}
-            {% do _cdb_back_up(relation, _cdb_backup_keep_days()) %}
-        {% endif %}
-        {% set attempt.has_worked = true %}
-    {% endcall %}
-    {{ return(attempt.has_worked) }}
+    {% if is_forced or _cdb_is_backup_due(relation) %}
+        {% do _cdb_back_up(relation, _cdb_backup_keep_days()) %}
+    {% endif %}
 {% endmacro %}
 
 
 {% macro _cdb_is_backup_due(relation) %}
-    {% set newest = _cdb_backups_of(relation).tables | last %}
+    {% set newest = _cdb_backups_of(relation) | last %}
     {% set table = newest and _cdb_table(newest) %}
     {#- A backup from before a repair would undo that repair. An empty one does not show that there was a history. #}
     {% if not table or newest.identifier.endswith(('_before_repair', '_before_restore')) %}
@@ -53,13 +47,8 @@
 
 {#- The log is lost with its dataset too. -#}
 {% macro _cdb_back_up_log_if_due() %}
-    {% set state = namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% set state.has_worked = not _cdb_backup_days() or _cdb_back_up_if_due(_cdb_find_log().relation) %}
-    {% endcall %}
-    {% if not state.has_worked %}
-        {% set command = _cdb_dbt_command('run-operation snapshot_backup') %}
-        {% do log('snapshot_runs could not be backed up. To see why, run: ' ~ command, info=true) %}
+    {% if _cdb_backup_days() %}
+        {% do _cdb_back_up_if_due(_cdb_find_log().relation) %}
     {% endif %}
 {% endmacro %}
 
@@ -85,7 +74,7 @@
 
 {% macro _cdb_backups_kept_for_loss(relation) %}
     {% set kept = [] %}
-    {% for backup in _cdb_backups_of(relation).tables if _cdb_is_kept_for_loss(backup) %}
+    {% for backup in _cdb_backups_of(relation) if _cdb_is_kept_for_loss(backup) %}
         {% do kept.append(backup) %}
     {% endfor %}
     {{ return(kept) }}

@@ -11,7 +11,7 @@
 
 {#- Even with `if not exists`, BigQuery asks for the permission to create datasets. So it looks first. -#}
 {% macro _cdb_provide_dataset(dataset) %}
-    {% if not adapter.check_schema_exists(dataset.database, dataset.schema) %}
+    {% if not _cdb_dataset_exists(dataset) %}
         {% do create_schema(dataset) %}
     {% endif %}
 {% endmacro %}
@@ -70,7 +70,7 @@
 {% endmacro %}
 
 
-{#- A table's backups as `tables`, oldest first. -#}
+{#- A table's backups, oldest first. -#}
 {% macro _cdb_backups_of(relation) %}
     {% set by_time, ending = {}, '__backup_([0-9]{8}_[0-9]{6}_[0-9]{6})(_before_repair|_before_restore)?' %}
     {% for dataset, stem in [
@@ -84,7 +84,7 @@
             {% endif %}
         {% endfor %}
     {% endfor %}
-    {{ return({'tables': by_time | dictsort | map('last') | list}) }}
+    {{ return(by_time | dictsort | map('last') | list) }}
 {% endmacro %}
 
 
@@ -111,7 +111,7 @@
     {% set listing = _cdb_notes(dataset | string) %}
     {% if 'names' not in listing %}
         {% set tables = [] %}
-        {% if adapter.check_schema_exists(dataset.database, dataset.schema) %}
+        {% if _cdb_dataset_exists(dataset) %}
             {% set tables = list_relations_without_caching(dataset) %}
         {% endif %}
         {% do listing.setdefault('names', tables | map(attribute='identifier') | list) %}
@@ -122,7 +122,7 @@
 
 {#- The backups, and the copy that time travel gives under the name TABLE_restored. -#}
 {% macro _cdb_copies_of(repair) %}
-    {% set backups, dataset = _cdb_backups_of(repair.relation).tables, repair.relation.without_identifier() %}
+    {% set backups, dataset = _cdb_backups_of(repair.relation), repair.relation.without_identifier() %}
     {% set neighbours = _cdb_table_names_in(dataset) %}
     {% if repair.table and repair.relation.identifier not in neighbours %}
         {% call _cdb_refuse_repair(repair) %}

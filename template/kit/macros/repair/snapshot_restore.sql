@@ -25,7 +25,7 @@
             {% do _cdb_replace_rows(repair, newest) %}
             {% do _cdb_join_sources(repair, sources[:-1], next_source=newest) %}
         {% endif %}
-        {% if _cdb_backups_of(repair.relation).tables %}
+        {% if _cdb_backups_of(repair.relation) %}
             {#- Otherwise the next restore would start from a backup of what this one has just mended. #}
             {% do _cdb_back_up(repair.relation, _cdb_backup_keep_days()) %}
         {% endif %}
@@ -79,7 +79,7 @@
 
 {#- The tables to restore from, oldest first. -#}
 {% macro _cdb_restore_sources(repair, loss, named) %}
-    {% set relations = [_cdb_default_backup(_cdb_backups_of(repair.relation).tables)] | select | list %}
+    {% set relations = [_cdb_default_backup(_cdb_backups_of(repair.relation))] | select | list %}
     {% if loss.is_open %}
         {% set backups = _cdb_backups_kept_for_loss(repair.relation) + _cdb_backups_before(loss) %}
         {% set relations = backups | unique | list + _cdb_tables_left_behind(repair.node, loss) %}
@@ -145,7 +145,7 @@
     {% if not run_log.table %}
         {{ return('') }}
     {% endif %}
-    {% for backup in _cdb_backups_of(run_log.relation).tables | reverse %}
+    {% for backup in _cdb_backups_of(run_log.relation) | reverse %}
         {% set table = _cdb_table(backup) %}
         {% if table.created_at <= run_log.table.created_at %}
             {% call statement('restore_log') %}

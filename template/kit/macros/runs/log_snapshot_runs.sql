@@ -29,8 +29,9 @@
             {% do work.left.pop(0) %}
         {% endfor %}
     {% endcall %}
-    {% if not work.left %}
-        {% do _cdb_back_up_log_if_due() %}
+    {% if not work.left and not _cdb_try(_cdb_back_up_log_if_due) %}
+        {% set command = _cdb_dbt_command('run-operation snapshot_backup') %}
+        {% do log('snapshot_runs could not be backed up. To see why, run: ' ~ command, info=true) %}
     {% endif %}
     {{ return(work.left) }}
 {% endmacro %}

@@ -56,7 +56,7 @@
     {% if past.last %}
         {{ return(past.last.stored_rows | int) }}
     {% endif %}
-    {% set newest = _cdb_default_backup(_cdb_backups_of(relation).tables) %}
+    {% set newest = _cdb_default_backup(_cdb_backups_of(relation)) %}
     {#- A repair that was never logged, as those beside the table were not, may have removed rows since its backup. #}
     {% if newest and (not table or (_cdb_keeps_log() and newest.schema != relation.schema)) %}
         {{ return(_cdb_table(newest).row_count) }}
@@ -105,7 +105,7 @@
 {% macro _cdb_backups_before(loss) %}
     {% set backups = [] %}
     {% for one in loss.losses %}
-        {% do backups.append(_cdb_default_backup(_cdb_backups_of(one.relation).tables, before=one.found_at)) %}
+        {% do backups.append(_cdb_default_backup(_cdb_backups_of(one.relation), before=one.found_at)) %}
     {% endfor %}
     {{ return(backups | select | unique | list) }}
 {% endmacro %}

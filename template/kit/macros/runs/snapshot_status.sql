@@ -153,7 +153,7 @@
     {% if not days or not past.get('could_back_up_at') %}
         {{ return(false) }}
     {% endif %}
-    {% set newest = _cdb_default_backup(_cdb_backups_of(relation).tables) %}
+    {% set newest = _cdb_default_backup(_cdb_backups_of(relation)) %}
     {% if not newest %}
         {{ return(_cdb_time_now() - past.could_back_up_at < (_cdb_backup_keep_days() - days) * day) }}
     {% endif %}

@@ -16,12 +16,7 @@
     {% endif %}
 
     {% do default__create_schema(dataset) %}
-    {% set attempt = namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% do _cdb_close_dataset(dataset, original=none if is_for_request else backups) %}
-        {% set attempt.has_worked = true %}
-    {% endcall %}
-    {% if not attempt.has_worked %}
+    {% if not _cdb_try(_cdb_close_dataset, dataset, none if is_for_request else backups) %}
         {#- Otherwise the next run would find it, and fill it. Without `cascade`, this drops only an empty dataset. #}
         {% do run_query('drop schema ' ~ dataset) %}
         {% set message %}

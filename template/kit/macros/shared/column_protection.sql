@@ -57,17 +57,6 @@
 {% endmacro %}
 
 
-{#- Returns whether it could. -#}
-{% macro _cdb_try_to_protect(relation, wanted) %}
-    {% set attempt = namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% do _cdb_protect(relation, wanted) %}
-        {% set attempt.has_worked = true %}
-    {% endcall %}
-    {{ return(attempt.has_worked) }}
-{% endmacro %}
-
-
 {#- A column cannot have both policy tags and data policies, so the one that is asked for takes the other's place. -#}
 {% macro _cdb_protected_field(schema_field, protection) %}
     {% set field = dict(schema_field.to_api_repr()) %}

@@ -162,6 +162,17 @@
 {% endmacro %}
 
 
+{#- Attempts the macro `step` with the arguments that follow. Returns whether it ran to its end. -#}
+{% macro _cdb_try(step) %}
+    {% set arguments, attempt = varargs, namespace(has_worked=false) %}
+    {% call _cdb_attempt() %}
+        {% do step(*arguments) %}
+        {% set attempt.has_worked = true %}
+    {% endcall %}
+    {{ return(attempt.has_worked) }}
+{% endmacro %}
+
+
 {#- The statement's result, or none if it failed. -#}
 {% macro _cdb_attempt_query(sql) %}
     {% set attempt = namespace(result=none) %}

@@ -56,14 +56,9 @@
 
 {#- Runs a `call` block. If that fails, it logs what may be missing and runs the block again, for BigQuery's own error. -#}
 {% macro _cdb_with_hint(hint) %}
-    {% set block, attempt = caller, namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% do block() %}
-        {% set attempt.has_worked = true %}
-    {% endcall %}
-    {% if not attempt.has_worked %}
+    {% if not _cdb_try(caller) %}
         {% do log(_cdb_message(hint), info=true) %}
-        {% do block() %}
+        {% do caller() %}
     {% endif %}
 {% endmacro %}
 

@@ -1,18 +1,18 @@
 {#-
     Before a run, the table is given the names and types that the code asks for: `renamed` and `retyped` in the meta,
     and a type that the select has widened. What is left to do is read from the table, so each change is made once.
-    If a change fails, the run still stores what it can.
+    If a change fails, the run still stores what it can. Returns the table as it then is.
 -#}
-{% macro _cdb_follow_column_changes() %}
+{% macro _cdb_follow_column_changes(table) %}
     {% set node, meta = graph.nodes[model.unique_id], model.config.get('meta') or {} %}
     {% do _cdb_check_declared_changes(meta) %}
     {% set request = {'macro_name': 'snapshot_repair', 'is_applied': true} %}
-    {% if not _cdb_table(this) and _cdb_table(_cdb_draft_of(this)) %}
+    {% if not table and _cdb_table(_cdb_draft_of(this)) %}
         {% do _cdb_finish_rebuild(_cdb_repair_of(request, node)) %}
+        {% set table = _cdb_table(this) %}
     {% endif %}
-    {% set table = _cdb_table(this) %}
     {% if not table or table.kind != 'TABLE' or (_cdb_row_hiding_flags() and table.row_count) %}
-        {{ return('') }}
+        {{ return(table) }}
     {% endif %}
 
     {#- If the select is broken, the plan says so, after the run has looked for lost history. #}
@@ -22,7 +22,7 @@
         {% do notes.update(select=_cdb_probe_select(known, config.get('strategy'))) %}
     {% endcall %}
     {% if 'select' not in notes %}
-        {{ return('') }}
+        {{ return(table) }}
     {% endif %}
 
     {#- A pull request's table is itself only a clone. #}
@@ -34,11 +34,7 @@
     {% for _ in range(renamed | length or 1) if not work.is_stuck %}
         {% set pending = _cdb_pending_changes(work.table, selected, renamed, meta.get('retyped') or {}) %}
         {% if pending.rename or pending.retype %}
-            {% set work.is_stuck = true %}
-            {% call _cdb_attempt() %}
-                {% do _cdb_make_changes(dict(_cdb_repair_of(request, node), **shared), pending) %}
-                {% set work.is_stuck = false %}
-            {% endcall %}
+            {% set work.is_stuck = not _cdb_try(_cdb_make_changes, request, node, shared, pending) %}
             {% set work.table = _cdb_table(this) %}
             {% if work.is_stuck %}
                 {% do _cdb_report_failed_changes(pending, shared.refusals) %}
@@ -51,6 +47,7 @@
             Fix: Run it again.
         {% endcall %}
     {% endif %}
+    {{ return(work.table) }}
 {% endmacro %}
 
 
@@ -148,7 +145,8 @@
 {% endmacro %}
 
 
-{% macro _cdb_make_changes(before, pending) %}
+{% macro _cdb_make_changes(request, node, shared, pending) %}
+    {% set before = dict(_cdb_repair_of(request, node), **shared) %}
     {% do _cdb_require_table(before, before, model.name) %}
     {% set columns = _cdb_column_changes(before, pending.rename, pending.retype) %}
     {% set repair = dict(before, **_cdb_stored_table(before.relation, before.node.config, columns.types)) %}

@@ -1,14 +1,9 @@
 {#- A run's part in runs/loss.sql and repair/backups.sql. Nothing here may stop the night's rows from being stored. -#}
 
-{% macro _cdb_look_for_loss_before_run() %}
+{% macro _cdb_look_for_loss_before_run(table) %}
     {% set notes = _cdb_notes(model.unique_id) %}
-    {% do notes.update(
-        table_before=_cdb_table(this),
-        accepts_loss=_cdb_var_names_snapshot('accept_lost_history')
-    ) %}
-    {% call _cdb_attempt() %}
-        {% do _cdb_settle_loss() %}
-    {% endcall %}
+    {% do notes.update(table_before=table, accepts_loss=_cdb_var_names_snapshot('accept_lost_history')) %}
+    {% do _cdb_try(_cdb_settle_loss) %}
 {% endmacro %}
 
 
@@ -59,7 +54,7 @@
 
     {% if _cdb_backup_days() %}
         {% set starts_again = loss.missing > 0 or (loss.is_open and notes.accepts_loss) %}
-        {% if not _cdb_back_up_if_due(_cdb_relation_of(node), is_forced=starts_again) %}
+        {% if not _cdb_try(_cdb_back_up_if_due, _cdb_relation_of(node), starts_again) %}
             {% call _cdb_warn_later('no backup') %}
                 stored its rows, but could not be backed up.
                 Fix: To see BigQuery's error, run: {{ _cdb_repair_command('snapshot_backup', model.name) }}

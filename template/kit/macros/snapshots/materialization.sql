@@ -17,10 +17,11 @@
         {{ return(_cdb_stock_snapshot()) }}
     {% endif %}
 
-    {% do _cdb_follow_column_changes() %}
-    {% do _cdb_look_for_loss_before_run() %}
-    {% do _cdb_follow_upstream_protection(_cdb_notes(model.unique_id).table_before) %}
-    {% set plan = _cdb_snapshot_plan() %}
+    {#- From the API, and never from dbt's list of tables, which is empty when listing is denied. #}
+    {% set table = _cdb_follow_column_changes(_cdb_table(this)) %}
+    {% do _cdb_look_for_loss_before_run(table) %}
+    {% set table = _cdb_follow_upstream_protection(table) %}
+    {% set plan = _cdb_snapshot_plan(table) %}
     {% if not plan.table %}
         {% do _cdb_create_snapshot(plan) %}
         {% do _cdb_finish_snapshot(plan) %}

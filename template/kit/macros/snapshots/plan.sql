@@ -1,12 +1,10 @@
 {#- All that a run knows of its snapshot before it reads a row. Every later step takes this, and none changes it. -#}
-{% macro _cdb_snapshot_plan() %}
+{% macro _cdb_snapshot_plan(table) %}
     {% set meta = model.config.get('meta') or {} %}
     {% set strategy = config.get('strategy') %}
     {% set is_custom = strategy not in ('timestamp', 'check') %}
     {% do _cdb_check_meta(meta, is_custom) %}
 
-    {#- From the API, and never from dbt's list of tables, which is empty when listing is denied. #}
-    {% set table = _cdb_table(this) %}
     {% if table %}
         {% do _cdb_check_table(table, _cdb_snapshot_settings(model.config), is_custom) %}
     {% endif %}

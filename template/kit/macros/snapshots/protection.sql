@@ -53,7 +53,7 @@
 {% macro _cdb_protect_staging_table(plan, staged) %}
     {% do _cdb_protect(staged, _cdb_staged_protection(plan, plan.protection)) %}
     {% set wanted = dict(_cdb_protection(plan.table.fields), **plan.protection) %}
-    {% if not _cdb_try_to_protect(staged, _cdb_staged_protection(plan, wanted)) %}
+    {% if not _cdb_try(_cdb_protect, staged, _cdb_staged_protection(plan, wanted)) %}
         {% call _cdb_fail_later('unprotected staging', wanted | list) %}
             could not protect the columns of its staging table, so changed rows lay open there during the run.
             It stored its rows.
@@ -87,22 +87,23 @@
 
 {#- A backup has the protection that its table had at the time. -#}
 {% macro _cdb_protect_backups() %}
-    {% set wanted, attempt = _cdb_protection(_cdb_table(this).fields), namespace(has_worked=false) %}
-    {% call _cdb_attempt() %}
-        {% set results = [] %}
-        {% for relation in _cdb_earlier_relations(graph.nodes[model.unique_id]) + [this] %}
-            {% for backup in _cdb_backups_of(relation).tables %}
-                {% do results.append(_cdb_try_to_protect(backup, wanted)) %}
-            {% endfor %}
-        {% endfor %}
-        {% set attempt.has_worked = false not in results %}
-    {% endcall %}
-    {% if not attempt.has_worked %}
+    {% set wanted, results = _cdb_protection(_cdb_table(this).fields), [] %}
+    {% set is_listed = _cdb_try(_cdb_protect_each_backup, wanted, results) %}
+    {% if not is_listed or false in results %}
         {% call _cdb_fail_later('unprotected backup', wanted | list) %}
             stored its rows, but could not give its backups the protection of its columns.
             {{ _cdb_protection_fix() }}
         {% endcall %}
     {% endif %}
+{% endmacro %}
+
+
+{% macro _cdb_protect_each_backup(wanted, results) %}
+    {% for relation in _cdb_earlier_relations(graph.nodes[model.unique_id]) + [this] %}
+        {% for backup in _cdb_backups_of(relation) %}
+            {% do results.append(_cdb_try(_cdb_protect, backup, wanted)) %}
+        {% endfor %}
+    {% endfor %}
 {% endmacro %}
 
 

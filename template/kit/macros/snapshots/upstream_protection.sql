@@ -6,12 +6,7 @@
     {% endif %}
     {% set found = {} %}
     {% for relation in _cdb_upstream_tables(node) | unique %}
-        {% set attempt = namespace(has_worked=false) %}
-        {% call _cdb_attempt() %}
-            {% do found.update(_cdb_protection(_cdb_table(relation).fields or [])) %}
-            {% set attempt.has_worked = true %}
-        {% endcall %}
-        {% if not attempt.has_worked %}
+        {% if not _cdb_try(_cdb_add_protection_of, relation, found) %}
             {#- An account may read a table only through an authorized view. #}
             {% set message = ' could not see whether the columns of ' ~ relation ~ ' are protected.' %}
             {% do log('snapshot_guard: ' ~ model.name ~ message, info=true) %}
@@ -21,6 +16,11 @@
         {% do found.pop(name | lower, none) %}
     {% endfor %}
     {{ return(notes.setdefault('upstream_protection', found)) }}
+{% endmacro %}
+
+
+{% macro _cdb_add_protection_of(relation, found) %}
+    {% do found.update(_cdb_protection(_cdb_table(relation).fields or [])) %}
 {% endmacro %}
 
 
@@ -42,7 +42,10 @@
 {% endmacro %}
 
 
-{#- A stored column that was protected upstream later. Its old values lie open too, so tonight's are still stored. -#}
+{#-
+    A stored column that was protected upstream later. Its old values lie open too, so tonight's are still stored.
+    Returns the table as it then is.
+-#}
 {% macro _cdb_follow_upstream_protection(table) %}
     {% set present, stored = _cdb_protection(table.fields or []), _cdb_fields_by_path(table.fields or []) %}
     {% set declared, wanted = _cdb_declared_protection(), {} %}
@@ -51,11 +54,12 @@
             {% do wanted.update({path: protection}) %}
         {% endif %}
     {% endfor %}
-    {% if not _cdb_try_to_protect(this, wanted) %}
+    {% if not _cdb_try(_cdb_protect, this, wanted) %}
         {% call _cdb_fail_later('unprotected', wanted | list) %}
             could not give {{ wanted | join(', ') }} the protection of the source's column of the same name.
             {{ _cdb_protection_fix() }}
             If a column must stay open, give it `policy_tags: []` in the snapshot's YAML.
         {% endcall %}
     {% endif %}
+    {{ return(_cdb_table(this) if wanted else table) }}
 {% endmacro %}

@@ -12,7 +12,7 @@
 
     {% for node in nodes %}
         {% set past, backups = pasts.get(node.name, {}), [] %}
-        {% for backup in _cdb_backups_of(_cdb_relation_of(node)).tables %}
+        {% for backup in _cdb_backups_of(_cdb_relation_of(node)) %}
             {% set made_at = _cdb_backup_time(backup).astimezone(modules.pytz.timezone(zone)) %}
             {% do backups.append({'name': backup.identifier, 'made_at': made_at.strftime('%Y-%m-%d %H:%M')}) %}
         {% endfor %}
