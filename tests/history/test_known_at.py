@@ -130,7 +130,8 @@ def test_a_repair_a_restore_and_an_accepted_loss_each_end_the_earlier_answers(st
     answers_only_from(21)
 
     project.set_clock(day(22))
-    project.operation("snapshot_restore", snapshot="unusual", apply=True)
+    said = project.operation("snapshot_restore", snapshot="unusual", apply=True).text
+    assert "known_at cannot answer for any earlier time" in said
     answers_only_from(22)
 
     project.set_clock(day(23))

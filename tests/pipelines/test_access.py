@@ -18,7 +18,7 @@ from support.governed import Governed
 from support.pipelines import github_job
 from support.repository import commit_all, edit, render
 from support.shell import Failed, play
-from support.snapshots import pick
+from support.snapshots import pick, put_tag_on, tags_of
 
 pytestmark = pytest.mark.xdist_group("access")
 
@@ -159,9 +159,12 @@ def test_a_request_has_every_permission_that_it_needs_and_its_copies_are_closed(
     base = commit_all(shop.root)
     edit(shop.root / "snapshots/people.sql", "{% end", " where true{% end")
     commit_all(shop.root)
+    # No YAML and no source has this tag, so only the clone can carry it.
+    put_tag_on(shop, "acme-prod.shop_snapshots.people", "age", tag=TAG)
 
     run_job(shop, "bigquery", "build", CI, BASE=base, **ON_REQUEST)
 
+    assert tags_of(shop, "acme-dev.shop_ci_1_snapshots.people") == {"email": TAG, "age": TAG}
     assert len(shop.rows("`acme-dev`.shop_ci_1_snapshots.people")) == len(
         shop.rows("`acme-prod`.shop_snapshots.people")
     )

@@ -142,7 +142,38 @@ def test_protection_reaches_the_snapshot_from_its_source_and_its_backups_and_a_r
         assert protection_of(project, table) == dict(zip(("name", "phone", "mail"), KINDS, strict=True))
 
 
-def test_a_masked_reader_stores_nothing_and_a_clone_that_is_denied_names_the_permissions(project):
+def test_protection_under_a_new_name_reaches_the_old_name_in_backups_and_in_a_restored_table(project):
+    snapshots, table = Snapshots(project), "shop_local_snapshots.people"
+
+    def source(*names, config=""):
+        columns = {"id": "int64", **dict.fromkeys(names, "string"), "updated_at": "timestamp"}
+        snapshots.add("people", [(1, "secret", "secret", "open", day(1))], config, columns)
+
+    def backups():
+        return [protection_of(project, f"{BACKUPS}.{name}") for name in project.tables(BACKUPS)]
+
+    source("tel", "メール", "city")
+    snapshots.run()
+    project.operation("snapshot_repair", snapshot="people", rename={"TEL": "fon", "city": "town"}, apply=True)
+    [oldest] = project.tables(BACKUPS)
+    source("phone", "メール", "town", config="meta={'renamed': {'fon': 'phone'}}")
+    protect(project, "raw.people", phone="policyTags")
+    snapshots.run()
+    assert backups() == [{"tel": "policyTags"}, {"fon": "policyTags"}]
+
+    # No run has seen this one when the restore takes the column's name back.
+    project.operation("snapshot_repair", snapshot="people", rename={"メール": "mail"}, apply=True)
+    protect(project, table, mail="dataPolicies")
+    project.operation("snapshot_restore", snapshot="people", backup=oldest, apply=True)
+    assert protection_of(project, table) == {"tel": "policyTags", "メール": "dataPolicies"}
+
+    source("tel", "メール", "city")
+    protect(project, table, city="dataGovernanceTagsInfo")
+    snapshots.run()
+    assert [list(found.values()) for found in backups()] == [list(KINDS)] * 5
+
+
+def test_a_masked_reader_stores_and_repairs_nothing_and_a_clone_that_is_denied_names_the_permissions(project):
     def refuse_copies(request):
         return 403 if "copy" in request.body.get("configuration", {}) else None
 
@@ -151,14 +182,23 @@ def test_a_masked_reader_stores_nothing_and_a_clone_that_is_denied_names_the_per
         snapshots.add(name, [(1, "a", day(1))])
     snapshots.run("--select", "old")
     snapshots.set_rows("old", [(1, "masked", day(2))])
+    project.query("update shop_local_snapshots.old set dbt_valid_to = '2024-01-02' where true")
     for name in ("old", "new"):
         protect(project, f"raw.{name}", name="dataPolicies")
 
     with project.relay(refuse_copies):
         run = snapshots.run(check=False)
+        undo = project.operation("snapshot_undo_deletes", snapshot="old", since="2024-01-01", apply=True, check=False)
     with project.relay(lambda request: 403 if " clone " in request.sql else None):
         backup = project.operation("snapshot_backup", snapshot="old", check=False)
 
     assert set(run.errors) == {"old", "new"} and run.text.count("categoryFineGrainedReader") == 2
     assert (pick(snapshots.table("old"), "name"), snapshots.table("new")) == ([("a",)], [])
     assert "bigquery.rowAccessPolicies.list" in backup.text and "Denied by the relay" in backup.text
+    assert "only masked values" in undo.text and pick(snapshots.table("old"), "dbt_valid_to") == [(day(2),)]
+
+    project.operation("snapshot_backup", snapshot="old")
+    project.query("drop table shop_local_snapshots.old")
+    with project.relay(refuse_copies):
+        restore = project.operation("snapshot_restore", snapshot="old", apply=True, check=False)
+    assert "only masked values" in restore.text and snapshots.table("old") is None

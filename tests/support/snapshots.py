@@ -99,10 +99,10 @@ def run_printed(project, said, word, apply=False):
     return project.dbt(*shlex.split(command.replace('}"', ', apply: true}"') if apply else command))
 
 
-def put_tag_on(project, name, *columns):
+def put_tag_on(project, name, *columns, tag=TAG):
     """As someone would in Google's console."""
-    table, tag = project.table(name), {"policyTags": {"names": [TAG]}}
-    fields = (field.to_api_repr() | (tag if field.name in columns else {}) for field in table.schema)
+    table, tagged = project.table(name), {"policyTags": {"names": [tag]}}
+    fields = (field.to_api_repr() | (tagged if field.name in columns else {}) for field in table.schema)
     table.schema = list(map(bigquery.SchemaField.from_api_repr, fields))
     project.client.update_table(table, ["schema"])
 

@@ -82,9 +82,7 @@
 
 
 {% macro _cdb_release_backups(node) %}
-    {% for relation in _cdb_earlier_relations(node) + [_cdb_relation_of(node)] %}
-        {% for backup in _cdb_backups_kept_for_loss(relation) %}
-            {% do _cdb_keep_for_loss(backup, false) %}
-        {% endfor %}
+    {% for backup in _cdb_all_backups_of(node) if _cdb_is_kept_for_loss(backup) %}
+        {% do _cdb_keep_for_loss(backup, false) %}
     {% endfor %}
 {% endmacro %}

@@ -40,11 +40,12 @@
 {% endmacro %}
 
 
-{#- Before a repair's first write. -#}
+{#- Before a repair's first write. A repair writes back what it reads, so it must read the real values. -#}
 {% macro _cdb_back_up_once(repair, note='_before_repair') %}
     {% if repair.backups %}
         {{ return('') }}
     {% endif %}
+    {% do _cdb_require_unmasked(repair, repair) %}
     {% set loss = _cdb_record_loss(repair.node, repair.table) %}
     {% if loss.is_open and repair.macro_name in ('snapshot_backfill', 'snapshot_undo_deletes') %}
         {#- A restore would take the rows that these write for those of the nights since the loss. #}
@@ -85,6 +86,16 @@
         {% endfor %}
     {% endfor %}
     {{ return(by_time | dictsort | map('last') | list) }}
+{% endmacro %}
+
+
+{#- With those of the places where the snapshot's table has been. -#}
+{% macro _cdb_all_backups_of(node) %}
+    {% set backups = [] %}
+    {% for relation in _cdb_earlier_relations(node) + [_cdb_relation_of(node)] %}
+        {% do backups.extend(_cdb_backups_of(relation)) %}
+    {% endfor %}
+    {{ return(backups) }}
 {% endmacro %}
 
 

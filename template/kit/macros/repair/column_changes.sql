@@ -194,6 +194,17 @@
 {% endmacro %}
 
 
+{% macro _cdb_write_columns(repair, columns, rename, is_rebuilt) %}
+    {% do _cdb_back_up_once(repair) %}
+    {% do _cdb_note_renames(repair, rename.items()) %}
+    {% if is_rebuilt %}
+        {% do _cdb_rebuild(repair, columns) %}
+    {% else %}
+        {% do _cdb_alter_columns(repair, columns.changes) %}
+    {% endif %}
+{% endmacro %}
+
+
 {#-
     One statement for each step, however many columns change, since BigQuery allows a table five changes in ten seconds.
     A column is dropped only after its values stand in another, so the same call finishes an unfinished one.

@@ -20,6 +20,9 @@
             The table holds just those already.
         {% endif %}
     {% endcall %}
+    {% if has_work %}
+        {% do _cdb_say_known_at_ends(repair, repair if repair.table else sources[-1]) %}
+    {% endif %}
     {% if loss.is_open %}
         {% do _cdb_say_missing_nights(repair, loss, sources) %}
     {% endif %}

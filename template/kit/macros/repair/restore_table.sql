@@ -77,7 +77,7 @@
         {% do _cdb_add_fields(repair.relation, added) %}
     {% endif %}
 
-    {% set own_protection = _cdb_protection(repair.table.fields or []) %}
+    {% set own_protection = _cdb_protection_for_backup(source.table, repair.table, repair.node.config) %}
     {% do _cdb_protect(repair.relation, dict(_cdb_protection(source.table.fields), **own_protection)) %}
 
     {% set values = [] %}
@@ -99,6 +99,8 @@
     {% if not repair.table %}
         {% do _cdb_create_empty_table(repair, source) %}
     {% endif %}
+    {#- The columns get their old names back. #}
+    {% do _cdb_note_renames(repair, _cdb_renames_since(source.table) | reverse | map('reverse')) %}
     {% set unwanted = _cdb_unwanted_columns(repair, source) %}
     {% if unwanted %}
         {% do run_query('alter table ' ~ repair.relation ~ ' drop column `' ~ unwanted | join('`, drop column `') ~ '`') %}
@@ -124,8 +126,5 @@
         {{ _cdb_snapshot_layout(repair.node.config, source.types, _cdb_protection(source.table.fields) | list) }}
         as select * from {{ source.relation }} where false
     {% endcall %}
-    {% set removal = _cdb_expiry_removal(repair.relation, _cdb_table(repair.relation), repair.node.config) %}
-    {% if removal %}
-        {% do run_query(removal) %}
-    {% endif %}
+    {% do _cdb_remove_inherited_expiry(repair, repair.relation) %}
 {% endmacro %}

@@ -35,10 +35,17 @@ from {{ rows or stored.relation }} as dbt_table
     {% endset %}
     {% set counts = run_query(sql)[0].dict() %}
     {% do _cdb_report_rows(repair, counts) %}
-    {% if counts.key_count and 'dbt_first_recorded_at' in repair.by_name %}
-        {% call _cdb_say(repair) %}Once this is applied, known_at cannot answer for any earlier time.{% endcall %}
+    {% if counts.key_count %}
+        {% do _cdb_say_known_at_ends(repair, repair) %}
     {% endif %}
     {{ return(counts) }}
+{% endmacro %}
+
+
+{% macro _cdb_say_known_at_ends(repair, stored) %}
+    {% if 'dbt_first_recorded_at' in stored.by_name %}
+        {% call _cdb_say(repair) %}Once this is applied, known_at cannot answer for any earlier time.{% endcall %}
+    {% endif %}
 {% endmacro %}
 
 

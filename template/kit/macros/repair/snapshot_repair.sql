@@ -39,14 +39,8 @@
         {% do _cdb_report_rows(repair, {}) %}
     {% endif %}
 
-    {% if is_rebuilt and repair.is_applied %}
-        {% do _cdb_require_unmasked(repair, before) %}
-        {% do _cdb_back_up_once(repair) %}
-        {% do _cdb_rebuild(repair, columns) %}
-    {% elif columns.changes and repair.is_applied %}
-        {% do _cdb_require_unmasked(repair, before) %}
-        {% do _cdb_back_up_once(repair) %}
-        {% do _cdb_alter_columns(repair, columns.changes) %}
+    {% if (is_rebuilt or columns.changes) and repair.is_applied %}
+        {% do _cdb_write_columns(repair, columns, rename, is_rebuilt) %}
     {% endif %}
     {% if damage.row_count and repair.is_applied %}
         {% do _cdb_write_outcome(repair, _cdb_repaired_rows(repair, none, select), select.header) %}

@@ -15,6 +15,9 @@
     {% set has_work = loss.is_open or not _cdb_holds_the_same(repair, newest) %}
     {% do _cdb_say_restore(repair, loss, sources, has_work) %}
     {% if has_work and repair.is_applied %}
+        {% for source in sources %}
+            {% do _cdb_require_unmasked(repair, source) %}
+        {% endfor %}
         {% do _cdb_record_loss(repair.node, repair.table) %}
         {% if repair.table %}
             {% do _cdb_back_up_once(repair, '_before_restore') %}

@@ -39,11 +39,11 @@
 
 
 {#- Gives a table's columns this protection, which is by path. It fails if BigQuery refuses. -#}
-{% macro _cdb_protect(relation, wanted) %}
+{% macro _cdb_protect(relation, wanted, table=none) %}
     {% if not wanted %}
         {{ return('') }}
     {% endif %}
-    {% set fields = _cdb_table(relation).fields %}
+    {% set fields = (table or _cdb_table(relation)).fields %}
     {% set present, changed = _cdb_protection(fields), {} %}
     {#- BigQuery cannot protect a STRUCT itself, only its fields. #}
     {% for path, field in _cdb_fields_by_path(fields).items() if path in wanted and field.kind != 'STRUCT' %}

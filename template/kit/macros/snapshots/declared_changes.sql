@@ -156,14 +156,8 @@
     {% if columns.touches_layout %}
         {% do _cdb_plan_rebuild(repair, columns) %}
     {% endif %}
-    {% do _cdb_require_unmasked(repair, before) %}
-    {% do _cdb_back_up_once(repair) %}
     {% do _cdb_join_split_versions(before, pending.rename, columns) %}
-    {% if columns.touches_layout %}
-        {% do _cdb_rebuild(repair, columns) %}
-    {% else %}
-        {% do _cdb_alter_columns(repair, columns.changes) %}
-    {% endif %}
+    {% do _cdb_write_columns(repair, columns, pending.rename, is_rebuilt=columns.touches_layout) %}
     {% do _cdb_finish_repair(repair, true, {'changed': columns.row_count}, columns.changes | join(', ', 'name')) %}
 {% endmacro %}
 

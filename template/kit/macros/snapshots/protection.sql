@@ -87,10 +87,10 @@
 
 {#- A backup has the protection that its table had at the time. -#}
 {% macro _cdb_protect_backups() %}
-    {% set wanted, results = _cdb_protection(_cdb_table(this).fields), [] %}
-    {% set is_listed = _cdb_try(_cdb_protect_each_backup, wanted, results) %}
+    {% set table, results = _cdb_table(this), [] %}
+    {% set is_listed = _cdb_try(_cdb_protect_each_backup, table, results) %}
     {% if not is_listed or false in results %}
-        {% call _cdb_fail_later('unprotected backup', wanted | list) %}
+        {% call _cdb_fail_later('unprotected backup', _cdb_protection(table.fields) | list) %}
             stored its rows, but could not give its backups the protection of its columns.
             {{ _cdb_protection_fix() }}
         {% endcall %}
@@ -98,11 +98,11 @@
 {% endmacro %}
 
 
-{% macro _cdb_protect_each_backup(wanted, results) %}
-    {% for relation in _cdb_earlier_relations(graph.nodes[model.unique_id]) + [this] %}
-        {% for backup in _cdb_backups_of(relation) %}
-            {% do results.append(_cdb_try(_cdb_protect, backup, wanted)) %}
-        {% endfor %}
+{% macro _cdb_protect_each_backup(table, results) %}
+    {% for backup in _cdb_all_backups_of(graph.nodes[model.unique_id]) %}
+        {% set found = _cdb_table(backup) %}
+        {% set wanted = _cdb_protection_for_backup(found, table, model.config) %}
+        {% do results.append(_cdb_try(_cdb_protect, backup, wanted, found)) %}
     {% endfor %}
 {% endmacro %}
 
