@@ -100,7 +100,7 @@ def test_a_row_that_is_still_missing_is_reopened(story):
     last = {row["id"]: row for row in sorted(before, key=lambda row: row["dbt_valid_from"])}
     gone = [row for row in last.values() if row["dbt_valid_to"] == day(DAYS)]
 
-    story.project.operation("snapshot_undo_deletes", snapshot="kept", since=day(DAYS).date(), apply=True)
+    story.project.operation("snapshot_undo_deletes", snapshot="kept", since=f"{day(DAYS).date()} UTC", apply=True)
 
     assert gone and story.snapshots.table("kept") == sorted(
         (row | {"dbt_valid_to": None} if row in gone else row for row in before), key=repr
@@ -111,7 +111,9 @@ def test_a_row_that_is_still_missing_is_reopened(story):
     ("macro", "arguments", "words"),
     [
         ("snapshot_undo_deletes", {"since": "1/2/2024"}, "since is '1/2/2024', which is not a time"),
-        ("snapshot_undo_deletes", {"since": "2024-01-03", "until": "2024-01-02"}, "is not after since"),
+        ("snapshot_undo_deletes", {"since": day(3), "until": day(2)}, "is not after since"),
+        ("snapshot_undo_deletes", {"since": "2024-01-03 21:00"}, "could be in UTC or in Asia/Tokyo"),
+        ("snapshot_undo_deletes", {"since": day(3), "until": day(4).date()}, "as in '2024-01-04 UTC'"),
         ("snapshot_undo_deletes", {"since": "2024-01-03", "snapshot": "timed_hole"}, "Use one of: checked_halved"),
         ("snapshot_undo_deletes", {"since": "2024-01-03", "apply": "no way"}, "apply is 'no way'"),
         ("snapshot_backfill", {"versions": "mistyped"}, "has id as STRING. Cast it to INT64"),

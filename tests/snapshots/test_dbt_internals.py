@@ -13,7 +13,8 @@ TABLE = "api.Relation.create(target.database, 'raw', 'shaped')"
 PROBES = {
     "_cdb_table": f"""
         {{% set table = _cdb_table({TABLE}) %}}
-        {{{{ return([table.kind, table.column_names, table.row_count, table.layout, table.partitions_expire]) }}}}""",
+        {{% set layout = [table.partition_column, table.cluster_columns] %}}
+        {{{{ return([table.kind, table.column_names, table.row_count, layout, table.partitions_expire]) }}}}""",
     "_cdb_add_fields": f"""
         {{% do _cdb_add_fields({TABLE}, {{'home.zip': {{'name': 'zip', 'field_type': 'STRING'}}}}) %}}
         {{{{ return(_cdb_fields_by_path(_cdb_table({TABLE}).fields).home.type) }}}}""",
@@ -22,7 +23,7 @@ PROBES = {
     "_cdb_rendered_sql": "{{ return(run_query(_cdb_rendered_sql(graph.nodes['model.shop.outer']))[0] | list) }}",
 }
 ANSWERS = {
-    "_cdb_table": ["TABLE", ["id", "day", "home"], 1, ["day", "DAY", ["id"]], 36500 * 86_400_000],
+    "_cdb_table": ["TABLE", ["id", "day", "home"], 1, ["day", ["id"]], 36500 * 86_400_000],
     "_cdb_add_fields": "STRUCT<`city` STRING, `zip` STRING>",
     "_cdb_attempt": [None, 7],
     "_cdb_project_macro_names": ["probe"],

@@ -188,7 +188,7 @@ def test_a_masked_reader_stores_and_repairs_nothing_and_a_clone_that_is_denied_n
 
     with project.relay(refuse_copies):
         run = snapshots.run(check=False)
-        undo = project.operation("snapshot_undo_deletes", snapshot="old", since="2024-01-01", apply=True, check=False)
+        undo = project.operation("snapshot_undo_deletes", snapshot="old", since=day(1), apply=True, check=False)
     with project.relay(lambda request: 403 if " clone " in request.sql else None):
         backup = project.operation("snapshot_backup", snapshot="old", check=False)
 

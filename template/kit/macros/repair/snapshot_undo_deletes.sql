@@ -23,7 +23,7 @@
 {% endmacro %}
 
 
-{#- As in a sample, a time with no zone is UTC. YAML may have read it as a date or a time already. -#}
+{#- YAML may have read it as a date or a time already. -#}
 {% macro _cdb_time_argument(repair, name, value) %}
     {% set pattern %}(?ix)
         (?P<date>[0-9/-]+)
@@ -36,6 +36,14 @@
     {% if not date %}
         {% call _cdb_refuse_repair(repair) %}
             {{ name }} is {{ _cdb_shown(value) }}, which is not a time. Write it as '2025-04-01 09:00:00+09:00'.
+        {% endcall %}
+    {% endif %}
+    {#- The table shows a delete in UTC, and the views show it in local time. A wrong guess undoes other deletes. #}
+    {% set local_zone = var('local_time_zone', 'UTC') %}
+    {% if not found['zone'] and local_zone != 'UTC' %}
+        {% call _cdb_refuse_repair(repair) %}
+            {{ name }} is '{{ value }}', which could be in UTC or in {{ local_zone }}.
+            Add the zone, as in '{{ value }} UTC', or an offset such as +09:00.
         {% endcall %}
     {% endif %}
 

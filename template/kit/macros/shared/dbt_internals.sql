@@ -19,7 +19,6 @@
         'created_at': table.created,
         'expires_at': table.expires,
         'partition_column': partitioning.field or none,
-        'layout': [partitioning.field or none, partitioning.type_ or none, table.clustering_fields],
         'partitions_expire': partitioning.expiration_ms or false,
         'needs_partition_filter': table.require_partition_filter,
         'cluster_columns': table.clustering_fields or [],
