@@ -6,7 +6,7 @@ attention: Needs attention
 all_well: Nothing.
 no_snapshot: This project has no snapshot.
 no_log: There is no run log, so nothing is known of the runs. No snapshot has run yet, or the log is off, or it was lost.
-advice: The operation snapshot_status says how to mend a problem. So does docs/troubleshooting.md.
+advice: To fix a problem, run snapshot_status, or see docs/troubleshooting.md.
 concerns:
   loss: History is lost.
   failed: The last run failed.

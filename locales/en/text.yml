@@ -42,8 +42,8 @@ macros:
   created_date: When the model was written, as year-month-day.
   updated_date: When the model was last changed, as year-month-day.
   audit_now: The SQL for the time that dbt_audit stamps. A unit test can override it to freeze time.
-  snapshot_guard: A pre-hook that stops a snapshot before it would damage its history.
-  snapshot_is_sound: Fails on a key with two open versions, versions that overlap, or one that ends before it begins.
+  snapshot_guard: A pre-hook that checks each run of a snapshot. The run stores the rows that are right, and fails for the rest.
+  snapshot_is_sound: Fails on a null key, two open versions of a key, an overlap, or a version that has no start or ends before it.
   snapshot_history: The whole body of a view with one row per version of a snapshot, in local time.
   snapshot_latest: The whole body of a view with the newest version of each key of a snapshot, in local time.
   describe_snapshot: A snapshot's config and column types. A unit test of a history view overrides it.
@@ -72,7 +72,7 @@ macros:
   joins: The snapshots to join. Each is a mapping with snapshot, on, prefix, columns and extend_first.
   version_key: The name of the added column that identifies a version.
   known_at: Gives the answer that the macro would have given then. A date, a local time, or the SQL for a TIMESTAMP.
-  changed_since: Selects only the keys that were written since then. Give this, or the SQL for a TIMESTAMP.
+  changed_since: Selects only the keys that were written since then. Pass dbt's variable this, or the SQL for a TIMESTAMP.
   versions_from_log: The whole body of a model that turns a log, or dated copies, into a snapshot's versions.
   relation: The table or CTE that has many dated rows for each key.
   changed_at: The TIMESTAMP or DATE that dates each row.
@@ -83,7 +83,7 @@ macros:
   retype: Maps each column to its new type.
   apply: If true, the table is changed. Otherwise the macro only reports.
   snapshot_undo_deletes: Takes back the deletes that were recorded in a span of time.
-  since: The start of that span. With no zone, it is UTC.
+  since: The start of that span, with its time zone.
   until: The end of that span, which is not included. By default, now.
   snapshot_backfill: Adds versions that are older than the snapshot's own.
   versions: The name of the model that holds the older versions.
@@ -98,7 +98,7 @@ macros:
   snapshot_backup: Backs up one snapshot, or all of them, in a dataset of its own.
   keep_days: The number of days after which the backup expires.
   snapshot_restore: Puts back a backup, even if the snapshot's table or dataset is gone.
-  backup: The name of the backup. By default, the newest.
-  snapshot_status: Prints each snapshot's last run. Fails if one is overdue or failed.
+  backup: The name of the backup. By default the newest, or after a loss the newest from before it.
+  snapshot_status: Prints each snapshot's last run. Fails if one has failed, has lost history, or is overdue for a run or a backup.
   log_snapshot_runs: An on-run-end hook that adds a row to snapshot_runs for each guarded snapshot.
   results: The variable results, which dbt gives to an on-run-end hook.

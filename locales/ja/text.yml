@@ -41,8 +41,8 @@ macros:
   created_date: モデルの作成日（年-月-日）。
   updated_date: モデルの最終更新日（年-月-日）。
   audit_now: dbt_audit が記録する日時の SQL。ユニットテストで上書きすると時刻を固定できます。
-  snapshot_guard: 履歴を壊すおそれのあるスナップショットを、書き込む前に止める pre-hook。
-  snapshot_is_sound: 同じキーに現行バージョンが複数ある、期間が重なっている、終了が開始より前である、のいずれかで失敗します。
+  snapshot_guard: スナップショットの実行を毎回検査する pre-hook。正しい行は保存し、それ以外の行があれば失敗します。
+  snapshot_is_sound: キーが null である、同じキーに現行バージョンが複数ある、期間が重なっている、開始がない、終了が開始より前である、のいずれかで失敗します。
   snapshot_history: スナップショットの全バージョンを現地時刻で返すビューの本体。
   snapshot_latest: スナップショットの各キーの最新バージョンを現地時刻で返すビューの本体。
   describe_snapshot: スナップショットの設定と列の型。履歴ビューのユニットテストではこれを上書きします。
@@ -71,7 +71,7 @@ macros:
   joins: 結合するスナップショット。それぞれ snapshot、on、prefix、columns、extend_first のマッピングで指定します。
   version_key: バージョンを識別するために追加する列の名前。
   known_at: その時点でマクロが返したはずの結果を返します。日付、現地時刻、または TIMESTAMP を返す SQL 式を指定します。
-  changed_since: この時点以降に書き込まれたキーだけを返します。this か、TIMESTAMP を返す SQL 式を指定します。
+  changed_since: この時点より後に書き込まれたキーだけを返します。dbt の変数 this か、TIMESTAMP を返す SQL 式を指定します。
   versions_from_log: ログや日付付きのコピーを、スナップショットのバージョンに変換するモデルの本体。
   relation: キーごとに日時付きの行を複数持つテーブルまたは CTE。
   changed_at: 各行の日時を表す TIMESTAMP または DATE。
@@ -82,7 +82,7 @@ macros:
   retype: 列名から新しい型へのマッピング。
   apply: true ならテーブルを変更します。それ以外は報告だけを行います。
   snapshot_undo_deletes: 指定した期間に記録された削除を取り消します。
-  since: 期間の開始。タイムゾーンを省略すると UTC です。
+  since: 期間の開始。タイムゾーンも指定します。
   until: 期間の終了（この時点は含みません）。省略すると現在です。
   snapshot_backfill: スナップショットにあるものより古いバージョンを追加します。
   versions: 古いバージョンを持つモデルの名前。
@@ -97,7 +97,7 @@ macros:
   snapshot_backup: 1 つまたはすべてのスナップショットを、専用のデータセットにバックアップします。
   keep_days: バックアップが期限切れになるまでの日数。
   snapshot_restore: バックアップを復元します。スナップショットのテーブルやデータセットがなくても復元できます。
-  backup: バックアップの名前。省略すると最新のものです。
-  snapshot_status: 各スナップショットの最後の実行を表示します。期限を過ぎたものや失敗したものがあれば失敗します。
+  backup: バックアップの名前。省略すると最新のもの、履歴が失われた後はその直前のものです。
+  snapshot_status: 各スナップショットの最後の実行を表示します。失敗したもの、履歴が失われたもの、実行やバックアップが遅れているものがあれば失敗します。
   log_snapshot_runs: ガード付きのスナップショットごとに snapshot_runs へ 1 行を追加する on-run-end フック。
   results: dbt が on-run-end フックに渡す変数 results。

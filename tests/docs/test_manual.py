@@ -1,4 +1,4 @@
-"""Every link leads somewhere, and the reference names everything that is public."""
+"""Every link leads somewhere, the reference names everything that is public, and both languages agree."""
 
 import re
 
@@ -17,6 +17,7 @@ from support.repository import ROOT, render
 # dbt calls these, and users do not.
 WRAPPERS = re.compile(r"\w+__\w+|bq_\w+|bigquery_options")
 GIT_COMMANDS = {"cat-file", "ls-files", "ls-tree", "merge-base", "merge-file", "rev-parse"}
+PAGES = ["README", "guide", "troubleshooting", "ci"]
 
 
 def text_of(*paths):
@@ -109,3 +110,31 @@ def test_the_templates_pages_name_every_question_and_option():
     questions = [name for name, entry in yaml.safe_load((ROOT / "copier.yml").read_bytes()).items() if "help" in entry]
     flags = [option.opts[-1] for option in generator.params[1:]]
     assert len(questions) == 13 and [name for name in questions + flags if f"`{name}" not in pages] == []
+
+
+def outline(page):
+    """What a translation keeps: the number of headings, rows and list items, the links and the code."""
+    text = re.sub(r"(?ms)^```.*?^```$", "", text_of(page))
+    return {
+        "marks": re.findall(r"(?m)^ *(#+|\||-|\d+\.) ", text),
+        "links": sorted(name for name, _ in links(page) if not name.startswith("README.")),
+        "code": {code for code in re.findall(r"`([^`\n]+)`", text) if "<" not in code},
+    }
+
+
+@pytest.mark.parametrize("english", ["README.md", *(f"locales/en/{name}.md.jinja" for name in PAGES)])
+def test_a_japanese_page_has_the_outline_and_the_numbers_of_the_english_one(english):
+    def numbers(page):
+        return set(re.findall(r"[0-9]+(?:\.[0-9]+)?", text_of(page)))
+
+    japanese = ROOT / ("README.ja.md" if english == "README.md" else english.replace("/en/", "/ja/"))
+    assert outline(japanese) == outline(ROOT / english)
+    assert numbers(ROOT / english) - numbers(japanese) == set()
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_troubleshooting_has_each_section_that_a_message_names(language):
+    macros = text_of(*ROOT.glob("template/kit/macros/*/*.sql"))
+    named = set(re.findall(r'"([^"\n]+)" in docs/troubleshooting\.md', macros))
+    headings = "\n".join(re.findall(r"(?m)^## .*", text_of(ROOT / f"locales/{language}/troubleshooting.md.jinja")))
+    assert named and [title for title in named if title not in headings] == []
