@@ -53,6 +53,20 @@ def messages(name: str) -> Any:
     return import_module(f"zetasql.wasi._pb2.zetasql.{name}_pb2")
 
 
+def request_bytes(name: str, **fields: Any) -> bytes:
+    request: bytes = _method(name).input_type._concrete_class(**fields).SerializeToString()
+    return request
+
+
+def read_response(name: str, response: bytes) -> Any:
+    return _method(name).output_type._concrete_class.FromString(response)
+
+
+def _method(name: str) -> Any:
+    service = messages("local_service.local_service").DESCRIPTOR.services_by_name["ZetaSqlLocalService"]
+    return service.methods_by_name[name]
+
+
 def new_engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.shared_memory = True
@@ -81,6 +95,7 @@ class Service:
     """ZetaSQL's local service. Another process costs time to start, so one starts only when calls keep waiting."""
 
     def __init__(self, compiled: Path) -> None:
+        self.answers_folder = compiled.with_suffix(".answers")
         self._workers = [_Worker(compiled) for _ in range(MOST_PROCESSES)]
         self._idle = LifoQueue[_Worker]()
         self._idle.put(self._workers[0])
@@ -133,9 +148,7 @@ class _Worker:
         process = self._process = self._process or subprocess.Popen(
             self._command, stdin=pipe, stdout=pipe, stderr=quiet
         )
-        service = messages("local_service.local_service").DESCRIPTOR.services_by_name["ZetaSqlLocalService"]
-        method = service.methods_by_name[name]
-        request = method.input_type._concrete_class(**fields).SerializeToString()
+        request = request_bytes(name, **fields)
         try:
             _send(process.stdin, (name, request, seconds, clock_ns))
             answer = pickle.load(process.stdout)  # type: ignore[arg-type]
@@ -149,7 +162,7 @@ class _Worker:
         if isinstance(answer, str):
             code, _, message = answer.removeprefix("Code: ").partition(", Message: ")
             raise Failure(int(code), message)
-        return method.output_type._concrete_class.FromString(answer)
+        return read_response(name, answer)
 
 
 def _send(pipe: Any, value: object) -> None:

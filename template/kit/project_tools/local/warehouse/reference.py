@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from project_tools.data_types import DataType, parse_type
 from project_tools.local.warehouse import googlesql, time_formats, wire
 from project_tools.local.warehouse.errors import BadRows, Invalid, Rejected, TooMuch, Unsupported
+from project_tools.local.warehouse.kept_answers import kept_answer
 from project_tools.local.warehouse.syntax import Node
 from project_tools.local.warehouse.tables import INGESTION_COLUMNS, PSEUDO_COLUMNS, Columns
 from project_tools.local.warehouse.turns import Turns
@@ -147,8 +148,15 @@ class GoogleSql:
             return self._service.call(name, *limits, **fields)
 
     def _ask(self, name: str, **fields: Any) -> Any:
+        """For the calls whose answer depends on nothing but `fields`."""
+
+        def ask() -> Any:
+            return self._call(name, **fields).SerializeToString()
+
+        with_catalog = {"simple_catalog" if key == "kept_catalog" else key: value for key, value in fields.items()}
+        question = name.encode() + googlesql.request_bytes(name, **with_catalog)
         try:
-            return self._call(name, **fields)
+            return googlesql.read_response(name, kept_answer(self._service.answers_folder, question, ask))
         except googlesql.Failure as failure:
             if failure.code != googlesql.INVALID_ARGUMENT or _KNOWN_TO_BIGQUERY.search(str(failure)):
                 raise Unsupported(str(failure)) from failure
