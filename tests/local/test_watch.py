@@ -67,7 +67,8 @@ def dbt_of(watch):
 
 
 def save(watch, name, text):
-    write(watch.root / name, text)
+    with watch.paused():
+        write(watch.root / name, text)
     return watch.built(name)
 
 
@@ -91,7 +92,8 @@ def test_it_follows_macros_samples_yaml_and_the_project_file(watch):
     assert "0 built, 1 test passed." in printed
 
     save(watch, "models/alone.sql", FILES["models/alone.sql"])
-    edit(watch.root / "dbt_project.yml", "vars:\n", "vars:\n  answer: 42\n")
+    with watch.paused():
+        edit(watch.root / "dbt_project.yml", "vars:\n", "vars:\n  answer: 42\n")
     assert rows_in(watch.built("dbt_project.yml"), "alone") == [["n"], ["42"]]
 
 
@@ -99,12 +101,14 @@ def test_it_follows_macros_samples_yaml_and_the_project_file(watch):
 def test_it_follows_a_macro_in_a_local_package(watch):
     write(watch.root / "../common/dbt_project.yml", "name: common")
     write(macro := watch.root / "../common/macros/tax.sql", "{% macro tax() %}8{% endmacro %}")
-    write(watch.root / "packages.yml", "packages: [{local: ../common}]")
-    (watch.root / "dbt_packages").mkdir()
-    (watch.root / "dbt_packages/common").symlink_to(watch.root / "../common")
+    with watch.paused():
+        write(watch.root / "packages.yml", "packages: [{local: ../common}]")
+        (watch.root / "dbt_packages").mkdir()
+        (watch.root / "dbt_packages/common").symlink_to(watch.root / "../common")
     save(watch, "models/taxed.sql", "select {{ common.tax() }} as n")
 
-    edit(macro, "8", "10")
+    with watch.paused():
+        edit(macro, "8", "10")
 
     assert rows_in(watch.built("tax.sql"), "taxed") == [["n"], ["10"]]
 
@@ -156,10 +160,12 @@ def test_a_switch_of_branch_that_removes_a_whole_folder(watch):
     save(watch, "models/alone.sql", "select code as n from {{ ref('codes') }}")
     commit_all(watch.root)
 
-    git(watch.root, "switch", "main")
+    with watch.paused():
+        git(watch.root, "switch", "main")
     assert not (watch.root / "seeds").exists()
     assert "failed" not in watch.until("alone, 1 row", IDLE)
-    git(watch.root, "switch", "seeds")
+    with watch.paused():
+        git(watch.root, "switch", "seeds")
     assert rows_in(watch.until("...", "alone, 1 row", IDLE), "alone") == [["n"], ["1"]]
     assert rows_in(save(watch, "seeds/codes.csv", "code\n2\n"), "codes") == [["code"], ["2"]]
 
@@ -167,7 +173,8 @@ def test_a_switch_of_branch_that_removes_a_whole_folder(watch):
 def test_a_save_during_a_build_is_built_and_the_older_rows_are_never_shown(watch):
     # Paused, dbt cannot end the build before the second save.
     (dbt := dbt_of(watch)).suspend()
-    write(watch.root / "models/sales/parent.sql", "select 111 as id")
+    with watch.paused():
+        write(watch.root / "models/sales/parent.sql", "select 111 as id")
     watch.until("parent.sql")
     write(watch.root / "samples/raw/orders.csv", "id\n222\n")
     write(watch.root / "models/sales/parent.sql", FILES["models/sales/parent.sql"])
@@ -175,6 +182,18 @@ def test_a_save_during_a_build_is_built_and_the_older_rows_are_never_shown(watch
 
     outdated, _, latest = watch.until(IDLE).partition("A file has changed since.")
     assert "\n| " not in outdated and rows_in(latest, "parent") == [["id"], ["222"]]
+
+
+def test_the_rows_are_shown_after_a_second_save_that_changed_nothing(watch):
+    macro = FILES["macros/ours.sql"].replace("2", "5")
+    (dbt := dbt_of(watch)).suspend()
+    with watch.paused():
+        write(watch.root / "macros/ours.sql", macro)
+    watch.until("ours.sql")
+    write(watch.root / "macros/ours.sql", macro)
+    dbt.resume()
+
+    assert rows_in(watch.until("A file has changed since.", IDLE), "child") == [["n"], ["1110"]]
 
 
 def test_it_starts_dbt_again_if_that_is_killed(watch):

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from support.repository import edit, run, write
 from support.watching import Watching
@@ -19,7 +19,8 @@ def follow(page, root):
         for (path, language, text), (_, next_language, shown) in zip(blocks, [*blocks[1:], ("", "", "")], strict=True):
             shown, printed = shown if next_language == "text" else "", ""
             if path:
-                (_apply_diff if language == "diff" else write)(root / path, text)
+                with watching.paused() if watching else nullcontext():
+                    (_apply_diff if language == "diff" else write)(root / path, text)
                 printed = watching.built(path) if watching else ""
             elif not language:
                 watching = running.close()

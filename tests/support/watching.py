@@ -5,7 +5,10 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from queue import Empty, Queue
+
+import psutil
 
 IDLE = "Waiting for a save"
 _MOST_SECONDS = 300
@@ -30,6 +33,15 @@ class Watching:
     def __exit__(self, *_):
         if self.process.poll() is None:
             self.interrupt()
+
+    @contextmanager
+    def paused(self):
+        """It sees all that the block writes at once, and never a file that is half written."""
+        (process := psutil.Process(self.process.pid)).suspend()
+        try:
+            yield
+        finally:
+            process.resume()
 
     def until(self, *texts):
         """All that it prints until it has printed each text, in this order."""

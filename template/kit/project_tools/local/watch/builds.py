@@ -65,8 +65,15 @@ class Builds:
         else:
             self._shown = self._to_show(graph, own, stale)
 
+        # Their rows are still to be shown, so they stay stale even if the later save changed nothing.
+        withheld = set()
+
         def on_finish(id: str, result: Result) -> None:
-            if id in self._shown and result.is_built and not self._is_outdated():
+            if id not in self._shown or not result.is_built:
+                return
+            if self._is_outdated():
+                withheld.add(id)
+            else:
                 _show(warehouse, nodes[id], result)
 
         edited = {id for id in stale if self._code.get(id) != code[id]}
@@ -79,7 +86,9 @@ class Builds:
         trials.after_build()
         for id in stale & results.keys():
             if results[id].is_built:
-                self._code[id], self._built[id] = code[id], (code[id], samples[id])
+                self._code[id] = code[id]
+                if id not in withheld:
+                    self._built[id] = code[id], samples[id]
         # Most rejected statements are typing mistakes, so the advice about --lax comes once.
         knew_of_lax = self._knows_of_lax
         self._knows_of_lax |= bool(warehouse.backend.invalid)
