@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from copier_dbt_bigquery.rendering import compiling_each_text_once
-from project_tools.local.runner.speed import faster_parts
+from project_tools.local.runner.faster_parts import faster_parts
 from project_tools.local.warehouse import Warehouse
 from support.bigquery import FOLDERS, cloud_project
 from support.dbt_project import DbtProject, allow_the_installed_dbt, run_dbt

@@ -20,6 +20,8 @@ def environment(root: Path, endpoint: str = "", now: datetime | None = None) -> 
     """The variables that point dbt at the local warehouse."""
     bypassed = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))  # noqa: SIM112
     settings = {"TARGET": "local", "PROJECT_DIR": str(root), "PROFILES_DIR": str(root)}
+    # The variable is set where the tools have an environment of their own.
+    scripts = os.environ.get("KIT_PROJECT_SCRIPTS") or sysconfig.get_path("scripts")
     return {
         **_for_dbt(settings),
         "DBT_LOCAL_ENDPOINT": endpoint or "http://127.0.0.1",
@@ -28,7 +30,7 @@ def environment(root: Path, endpoint: str = "", now: datetime | None = None) -> 
         "NO_PROXY": bypassed,
         "no_proxy": bypassed,
         # The project's own dbt comes first, even when its environment is not activated.
-        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        "PATH": os.pathsep.join([scripts, os.environ.get("PATH", "")]),
         "PYTHONUTF8": "1",
     }
 

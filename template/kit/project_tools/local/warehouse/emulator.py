@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -203,11 +203,13 @@ def _hide_pseudo_columns(table: exp.Table, stored: Table) -> None:
 
 
 def emulator_columns(columns: Columns) -> list[Column]:
-    def described(name: str, data_type: DataType) -> Column:
-        (stored := parse_type(storage_type(data_type))).meta["field"] = as_field(name, data_type)
-        return Column(name, stored)
+    return [_emulator_column(*column) for column in columns.items()]
 
-    return [described(*column) for column in columns.items()]
+
+@lru_cache(maxsize=4096)
+def _emulator_column(name: str, data_type: DataType) -> Column:
+    (stored := parse_type(storage_type(data_type))).meta["field"] = as_field(name, data_type)
+    return Column(name, stored)
 
 
 def _find_files(database: Path) -> None:

@@ -18,7 +18,9 @@ class Listener:
         self._app = app
         self._socket = socket.create_server(("127.0.0.1", port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        config = uvicorn.Config(self._serve, interface="asgi3", lifespan="off", log_level="critical", ws="none")
+        config = uvicorn.Config(
+            self._serve, interface="asgi3", http="httptools", ws="none", lifespan="off", log_level="critical"
+        )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[self._socket]], daemon=True)
         self.endpoint = f"http://127.0.0.1:{self._socket.getsockname()[1]}"

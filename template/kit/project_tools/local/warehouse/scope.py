@@ -58,9 +58,18 @@ class Scope:
             return self.script.tables[table.lower()]
         if not place and self.script.find_table:
             return self.script.find_table(table)
+        if len(place) == 1 and self.script.find_table:
+            return TableId(self._project_of(place[0]), place[0], table)
         if not (place or self.dataset):
             raise Rejected(f'Table "{table}" must be qualified with a dataset (e.g. dataset.table).')
         return TableId(".".join(place[:-1]) or self.project, (place or [self.dataset or ""])[-1], table)
+
+    def _project_of(self, dataset: str) -> str:
+        """A source's dataset is often in another project. That can be left out, if only one has such a dataset."""
+        projects = {table.id.project for table in self.emulator.tables.within() if table.id.dataset == dataset}
+        if len(projects) == 1 and dataset not in self.emulator.datasets(self.project):
+            return projects.pop()
+        return self.project
 
     def target(self, path: Path) -> TableId:
         """The table that this statement changes. Ask before you read it."""
