@@ -80,7 +80,7 @@ def _resolve_or_missing(context: jinja2.runtime.Context, name: str) -> Any:
     for names, owner in _plain_dicts(context.parent):
         if name in names:
             return owner[name]
-    return jinja2.runtime.missing
+    return jinja2.utils.missing
 
 
 def _plain_dicts(names: Names) -> list[tuple[Names, Names]]:
