@@ -87,5 +87,7 @@ def test_policy_tags_with_no_person_are_advice(root):
     edit(root / YAML, "[tag]}", "[tag]}  # dbt-check: allow no-person")
     assert advice(root) == []
     edit(root / YAML, "dbt-check", "")
+    edit(root / YAML, "policy_tags: [tag]", "config: {meta: {data_policies: [masked]}}")
+    assert advice(root) == ["no-person"]
     snapshot(root, ALL, customer("email"))
     assert advice(root) == []

@@ -55,12 +55,12 @@ def source(dataset: str, export: Path | None, gcp_project: str | None, target: s
     plan = draft.merge(tables)
     save_files(plan.files)
     outcome = f"Wrote {', '.join(map(os.path.relpath, plan.files))}" if plan.files else "Nothing to add"
-    next_step = f"Next: uv run dbt-add snapshot {draft.name}"
+    next_step = f"Next: uv run dbt-add staging {draft.name}, or for history, uv run dbt-add snapshot {draft.name}"
     _say("\n".join([*plan.report, *remarks, f"Tables read: {len(tables)}. {outcome}. {next_step}"]))
     sys.exit(1 if plan.skipped else 0)
 
 
-@main.command()
+@main.command(short_help="Bring the project in line with a source that changed.")
 @click.argument("name", metavar="SOURCE")
 @_FROM
 @click.option("--check", is_flag=True, help="Write nothing. List the differences, and exit with 1 if there are any.")
@@ -89,7 +89,7 @@ def sync(
     sys.exit(1 if plan.skipped or (check and plan.files) else 0)
 
 
-@main.command()
+@main.command(short_help="Write a staging view, with descriptions and tests.")
 @click.argument("names", nargs=-1, required=True, metavar="SOURCE[.TABLE]...")
 def staging(names: tuple[str, ...]) -> None:
     """Write a staging view with its descriptions and tests, for a table or for a whole source.
@@ -99,7 +99,7 @@ def staging(names: tuple[str, ...]) -> None:
     _carry_out(plan_staging(Project.find(), list(map(as_typed, names))), "Tables")
 
 
-@main.command()
+@main.command(short_help="Write a snapshot, its history views and a test.")
 @click.argument("names", nargs=-1, required=True, metavar="SOURCE[.TABLE]...")
 @click.option("--key", metavar="A,B", help="The columns that identify a row. By default id, else <table>_id.")
 @click.option("--strategy", type=click.Choice(["timestamp", "check"]), help="By default timestamp, where it can work.")
@@ -126,7 +126,7 @@ def snapshot(names: tuple[str, ...], **given: str | None) -> None:
     _carry_out(plan_snapshots(Project.find(), list(map(as_typed, names)), flags), "Tables")
 
 
-@main.command()
+@main.command(short_help="Write made-up rows for the local warehouse.")
 @click.argument("names", nargs=-1, required=True, metavar="SOURCE[.TABLE]...")
 @click.option("--rows", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Rows for each table.")
 def samples(names: tuple[str, ...], rows: int) -> None:

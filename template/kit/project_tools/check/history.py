@@ -36,17 +36,18 @@ def check_history(scope: Scope, snapshots: Sequence[Node]) -> Iterator[Finding]:
         try:
             sides.append(identities(with_progress(f"Parsing the project {when}", partial(manifest, scope))))
         except ToolError as error:
-            yield _not_compared(scope, f"`dbt parse --target prod` fails on the project {when}", error)
+            problem = f"`dbt parse --target prod` fails on the project {when}"
+            yield _not_compared(scope, problem, error, may_be_waived=manifest is manifest_at_base)
             return
     now, before = sides
     yield from _Comparison(scope, old_snapshots, snapshots).findings(before, now)
 
 
-def _not_compared(scope: Scope, problem: str, error: ToolError) -> Finding:
-    message = (
-        f"{problem}, so its snapshots cannot be compared: {error.message.rstrip('.')}. "
-        f"If you cannot fix that, and they are as they were, {_WAIVER}."
-    )
+def _not_compared(scope: Scope, problem: str, error: ToolError, *, may_be_waived: bool = True) -> Finding:
+    fix = f"If you cannot fix that, and they are as they were, {_WAIVER}."
+    if not may_be_waived:
+        fix = "Fix that first, because production would fail in the same way."
+    message = f"{problem}, so its snapshots cannot be compared: {error.message.rstrip('.')}. {fix}"
     return Finding(scope.project.root / "dbt_project.yml", 1, "history-break", message)
 
 

@@ -7,6 +7,7 @@ from project_tools.check.findings import Finding, line_of
 from project_tools.project.configs import Node
 from project_tools.project.entries import as_list, section
 from project_tools.project.files import Project
+from project_tools.project.sources import protection_of
 
 if TYPE_CHECKING:
     from project_tools.project.columns import ColumnReader
@@ -16,14 +17,15 @@ _FORM = "Write it as {kind: customer, id: customer_id, columns: [name, email]}, 
 
 def check_people(project: Project, snapshots: Sequence[Node]) -> Iterator[Finding]:
     for snapshot in snapshots:
-        tagged = [str(column["name"]) for column in snapshot.columns if column.get("policy_tags")]
+        tagged = {str(column["name"]): found for column in snapshot.columns if (found := protection_of(column))}
         if tagged and not _people(snapshot) and snapshot.described_in:
             message = (
-                f"{snapshot.name} has policy tags on {', '.join(tagged)}, but no meta.person, so "
+                f"{snapshot.name} protects {', '.join(tagged)}, but has no meta.person, so "
                 "snapshot_forget_person leaves it out. Add one, or if it holds nobody's data, "
                 "the comment `dbt-check: allow no-person`."
             )
-            line = line_of(project.text(snapshot.described_in), snapshot.name, "policy_tags")
+            first_key = next(key for protection in tagged.values() for key in protection)
+            line = line_of(project.text(snapshot.described_in), snapshot.name, first_key)
             yield Finding(snapshot.described_in, line, "no-person", message, is_advice=True)
     if personal := list(filter(_people, snapshots)):
         from project_tools.project.columns import ColumnReader  # sqlglot is slow to import.

@@ -35,7 +35,7 @@ def show(snapshot: str, key: tuple[str, ...], target: str) -> None:
     click.echo(versions_text(answer))
 
 
-@command.command()
+@command.command(short_help="Print what each snapshot stored.")
 @click.argument("snapshots", nargs=-1, metavar="[SNAPSHOT]...")
 @click.option("--since", metavar="TIME", help='A day, or a time such as "2025-04-01 09:00". By default, the last run.')
 @_TARGET
