@@ -170,6 +170,12 @@ examples:
 
 # Never asked, but recorded, so that both sides of every later merge agree.
 
+# Gives the tools an environment of their own, so that the team's pins cannot conflict with theirs. Adoption sets it.
+separate_tools:
+  type: bool
+  ask: false
+  default: false
+
 # Leaves the template's on-run-end out of a dbt_project.yml that has one already.
 has_own_run_end:
   type: bool

@@ -20,8 +20,10 @@ repos:
         entry: uv run ruff check
         language: system
         types: [python]
+        exclude: ^kit/
       - id: ruff-format
         name: ruff format
         entry: uv run ruff format
         language: system
         types: [python]
+        exclude: ^kit/

@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from copier_dbt_bigquery.adopt.adoption import adopt as adopt_project
-from copier_dbt_bigquery.adopt.existing import find_existing
 from copier_dbt_bigquery.answers import one_line, read_answers
 from copier_dbt_bigquery.first_run import compiling_meanwhile, first_run
 from copier_dbt_bigquery.rendering import compiling_each_text_once
@@ -68,6 +66,10 @@ def main(
         record_shared_url(source, folder)
 
     if adopt:
+        # Not at the top, so that a new project does not wait for these imports.
+        from copier_dbt_bigquery.adopt.adoption import adopt as adopt_project
+        from copier_dbt_bigquery.adopt.existing import find_existing
+
         existing = find_existing(dest, profiles_dir, prod_target, may_ask=not defaults)
         if defaults and not existing.profiles_file and not {"gcp_project", "dataset"} <= answers.keys():
             raise click.ClickException(
@@ -76,7 +78,7 @@ def main(
                 "gcp_project=ID -d dataset=NAME -d location=US"
             )
         try:
-            adopt_project(existing, generate)
+            adopt_project(existing, generate, answers)
         except OSError as error:
             raise click.ClickException(f"Nothing was changed, because of this: {error}") from error
     else:

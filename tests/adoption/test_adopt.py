@@ -10,56 +10,17 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from copier_dbt_bigquery.adopt import proof
 from copier_dbt_bigquery.cli import main
 from project_tools.local.warehouse import Warehouse
+from support.adopting import adopt
 from support.commands import dbt_add, findings
-from support.dbt_project import DbtProject, run_dbt
+from support.dbt_project import DbtProject
 from support.existing_projects import MONOREPO, SECRET, SHOP, WAREHOUSE
 from support.repository import commit_all, contents, edit, git, run, write
 
 pytestmark = pytest.mark.filterwarnings("error::copier.errors.MissingFileWarning")
 
 FIXED = "kit/macros/audit/audit_now.sql"
-
-
-@pytest.fixture
-def upstream(template, tmp_path):
-    git(tmp_path, "clone", template, "upstream")
-    return tmp_path / "upstream"
-
-
-@pytest.fixture
-def existing(tmp_path):
-    def make(files):
-        for name, text in files.items():
-            write(tmp_path / ("home" + name[1:] if name.startswith("~") else f"repository/{name}"), text)
-        commit_all(tmp_path / "repository")
-        return tmp_path / "repository"
-
-    with mock.patch.object(Path, "home", return_value=tmp_path / "home"):
-        yield make
-
-
-@pytest.fixture
-def quick_dbt():
-    """The proof's `dbt ls` runs in this process. One test installs dbt as the command does."""
-
-    def listed(label, command, _):
-        if "ls" not in command:
-            return ""
-        at = command.index("--target")
-        return "\n".join(run_dbt(Path(command[-1]), *command[1:at], target=command[at + 1]).result)
-
-    with mock.patch.object(proof, "_run", listed):
-        yield
-
-
-def adopt(folder, upstream, *options, exit_code=0):
-    arguments = [folder, "--adopt", "--defaults", "--template", upstream, *options]
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == exit_code, result.output
-    return result.output
 
 
 @contextmanager
@@ -120,19 +81,19 @@ def test_a_shop_with_seeds_as_sources_a_package_its_own_paths_and_an_ignored_pro
     assert findings(root) == [("transform/marts/new.sql", 1, "missing-audit")]
 
 
-def test_a_project_from_windows_with_a_pyproject_the_same_macro_and_older_snapshots(existing, upstream):
+def test_a_project_from_windows_with_a_pyproject_the_same_macro_and_older_snapshots(existing, upstream, quick_dbt):
     root = existing(WAREHOUSE)
 
     said = adopt(root, upstream)
 
-    assert "behaviour: old." in said and 'pre_hook="{{ snapshot_guard() }}"' in said
+    assert "now guarded: old." in said and "old: runs on dev and ci now stop" in said
+    assert "History views show times in UTC, the default for the location US." in said
     for name in (".gitignore", "pyproject.toml", "dbt_project.yml", "profiles.yml"):
         text = (root / name).read_bytes().decode()
         lines = iter(text.splitlines())
         assert all(line in lines for line in WAREHOUSE[name].splitlines() if "requires-python" not in line), text
         assert text.count("\n") == text.count("\r\n")
     assert yaml.safe_load((root / "dbt_project.yml").read_bytes())["on-run-end"] == ["{{ log_snapshot_runs(results) }}"]
-    assert "project-tools" in (root / "uv.lock").read_text(encoding="utf-8")
     exempt = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["dbt-check"]["exempt"]
     assert exempt == ["models/staging", "models/history", "models/people.sql", "snapshots/old.sql"]
 
@@ -141,8 +102,8 @@ def test_a_project_from_windows_with_a_pyproject_the_same_macro_and_older_snapsh
     dbt_add(root, "samples", "crm")
     with local(root) as project:
         guarded = [line.split(": ")[1] for line in project.dbt("build").said if line.startswith("snapshot_guard: ")]
-        assert guarded == ["crm__leads_snapshot"]
-        assert project.tables("dwh_local_snapshots") == [*guarded, "snapshot_runs"]
+        assert sorted(guarded) == ["crm__leads_snapshot", "old"]
+        assert project.tables("dwh_local_snapshots") == ["crm__leads_snapshot", "snapshot_runs"]
         assert project.tables("history") == ["old"]
         assert project.rows("dwh_local.audited")[0]["created_by"] == "@a"
     assert_checks_and_takes_a_fix(root, root, upstream)
@@ -179,7 +140,7 @@ def test_it_stops_if_production_would_differ(existing, upstream, quick_dbt):
     )
     top = existing(MONOREPO | {"data/dbt/models/visits.sql": by_target})
     before = tree(top)
-    assert "tags ['none'] would become ['Asia/Tokyo']" in adopt(top, upstream, "--prod-target=live", exit_code=1)
+    assert "tags ['none'] would become ['UTC']" in adopt(top, upstream, "--prod-target=live", exit_code=1)
     assert tree(top) == before
 
     edit(top / "data/dbt/models/visits.sql", ", tags=var('local_time_zone', 'none')", "")
@@ -198,6 +159,7 @@ def test_it_stops_if_production_would_differ(existing, upstream, quick_dbt):
         ({"profiles.yml": SHOP["profiles.yml"].replace("    dev:", "    local:")}, [], "a name that the local"),
         ({"profiles.yml": "other: {}"}, [], "--profiles-dir"),
         ({"pyproject.toml": "[project]\nname = 'not a name'"}, [], 'the step "Installing dbt" failed'),
+        ({"requirements.txt": "jinja2==2.11.3\n"}, [], "Loosen or delete that pin"),
     ],
 )
 def test_a_failed_step_leaves_every_byte(existing, template, files, options, words):

@@ -6,11 +6,13 @@ import yaml
 from copier_dbt_bigquery.adopt.adoption import _including
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.own_audit import make_way_for_dbt_audit
+from copier_dbt_bigquery.adopt.python_project import _pins_in_requirements
 from copier_dbt_bigquery.adopt.settings import add_run_hooks
+from copier_dbt_bigquery.adopt.time_zone import _REGIONS, zone_of
 from project_tools.errors import FileError
 from project_tools.project.files import Project
 from support.existing_projects import AUDITED, OWN_AUDIT
-from support.repository import write
+from support.repository import ROOT, write
 
 LEGACY = "legacy_dbt_audit"
 OURS = "{{ log_snapshot_runs(results) }}"
@@ -94,3 +96,32 @@ def test_the_description_of_a_teams_dbt_audit_follows_the_macro(tmp_path, descri
     text = changes.text(tmp_path / "macros/a.yml")
     assert [entry["name"] for entry in yaml.safe_load(text)["macros"] if entry["name"] != "one"] == kept
     assert text.count("one") == described.count("one") and "# ours" in text
+
+
+def test_a_region_has_its_own_time_zone_and_any_other_location_has_utc():
+    locations = ["us-west2", "ASIA-NORTHEAST1", "europe-west1", "europe-west10", "US", "EU", "aws-us-east-1"]
+    zones = ["America/Los_Angeles", "Asia/Tokyo", "Europe/Brussels", "Europe/Berlin", "UTC", "UTC", "UTC"]
+    assert list(map(zone_of, locations)) == zones
+    assert _REGIONS.keys() <= set((ROOT / "partials/time_zones.txt").read_text(encoding="utf-8").split())
+
+
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_the_pins_of_a_requirements_file_are_read_as_pip_writes_them(tmp_path, start, end):
+    needed = "dbt-core>=1.12.8,<1.13"
+    text = """pyarrow==19.0.0  # ours
+dbt-core==1.8.2
+--index-url https://example.com/simple
+# faker==1
+requests
+-e .
+ours @ git+https://example.com/ours.git#egg=ours
+pandas[excel] >= 2, < 3 ; python_version < "3.13"
+duckdb==1.1.3 \\
+    --hash=sha256:00
+"""
+    write(path := tmp_path / "requirements.txt", start + text.replace("\n", end))
+
+    pins = _pins_in_requirements(changes := Changes(Project(tmp_path)), [needed])
+
+    assert pins == ["pyarrow==19.0.0", 'pandas<3,>=2; python_version < "3.13"', "duckdb==1.1.3"]
+    assert changes.files[path] == start + text.replace("dbt-core==1.8.2", needed).replace("\n", end)

@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 
 from project_tools.check import manifests
-from support.commands import dbt_check, findings, rules
+from support.commands import advice, dbt_check, findings, rules
 from support.dbt_project import run_dbt
 from support.repository import commit_all, edit, git, write
 
@@ -14,6 +14,7 @@ ORDERS, PROPERTIES = "snapshots/crm/orders.sql", "snapshots/crm/properties.yml"
 PROJECT, PROFILES = "dbt_project.yml", "profiles.yml"
 LAST_DEFAULT = '    +pre-hook: "{{ snapshot_guard() }}"\n'
 ROW = "select 1 as id"
+UNGUARDED = "unguarded-snapshot"
 
 
 def snapshot(config="tags=[]", sql=ROW, name="NAME", before=""):
@@ -136,7 +137,9 @@ def file_of(case):
 @pytest.mark.parametrize("case", BREAKING)
 def test_a_breaking_change_is_one_finding_where_it_was_made(checked, case):
     *_, line, words = BREAKING[case]
-    [finding] = [text for text in checked.stdout.splitlines() if text.startswith(file_of(case))]
+    [finding] = [
+        text for text in checked.stdout.splitlines() if text.startswith(file_of(case)) and UNGUARDED not in text
+    ]
     assert f":{line}: history-break: " in finding and words in finding
 
 
@@ -221,6 +224,7 @@ def test_a_project_that_dbt_refuses_fails_with_dbts_reason(shop):
     edit(shop / ORDERS, ROW, "select 2 as id")
     result = dbt_check(shop, "--base", "main")
     assert result.exit_code == 1 and "history-break: `dbt parse" in result.stdout and "rival" in result.stdout
+    assert "allow history-break" not in result.stdout
 
 
 def test_naming_the_real_project_for_the_first_time_is_no_break(root):
@@ -251,3 +255,19 @@ def test_dbt_is_not_asked_about_a_change_that_cannot_move_a_snapshot(shop):
 def test_a_legacy_setting_is_found(root, name, old, new, line):
     edit(make_shop(root) / name, old, new)
     assert findings(root) == [(name, line_in(root / name, line), "legacy-snapshot")]
+
+
+def test_a_snapshot_needs_the_guard_or_stock_snapshot_even_where_it_is_exempt(root):
+    edit(make_shop(root) / PROJECT, LAST_DEFAULT, f"    example: {{{LAST_DEFAULT.strip()}}}\n")
+    edit(root / "pyproject.toml", "exempt = [", 'exempt = ["snapshots", ')
+    fine = {
+        "guarded": snapshot("pre_hook='{{ snapshot_guard() }}'"),
+        "by_name": snapshot("meta={'stock_snapshot': true}"),
+        "paused": snapshot("enabled=false"),
+        "unknown": snapshot("pre_hook='{{ snapshot_guard() }}' if dbt_version else ''"),
+    }
+    for name, text in fine.items():
+        write(root / f"snapshots/{name}.sql", text.replace("NAME", name))
+
+    assert findings(root) == [(ORDERS, 1, UNGUARDED), (PROPERTIES, 3, UNGUARDED)]
+    assert advice(root) == ["not-checked"]

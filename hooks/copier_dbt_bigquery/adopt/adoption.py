@@ -11,15 +11,16 @@ import yaml
 
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.existing import Existing
+from copier_dbt_bigquery.adopt.guarding import guard_snapshots
 from copier_dbt_bigquery.adopt.own_audit import make_way_for_dbt_audit
 from copier_dbt_bigquery.adopt.profile import add_profile
 from copier_dbt_bigquery.adopt.proof import prove
 from copier_dbt_bigquery.adopt.python_project import merge_pyproject
 from copier_dbt_bigquery.adopt.settings import add_run_hooks, connect_dbt, settle_ignores, spare_from_linting
+from copier_dbt_bigquery.adopt.time_zone import set_time_zone, zone_of
 from project_tools import git
 from project_tools.project.entries import as_list
 from project_tools.project.files import Project
-from project_tools.project.snapshots import is_guarded, read_snapshots
 from project_tools.project.sources import sources
 from project_tools.yaml_text import dump
 
@@ -30,31 +31,30 @@ _MERGED = ("dbt_project.yml", "profiles.yml", "pyproject.toml", ".gitignore")
 Generate = Callable[[Path, Mapping[str, Any], Mapping[str, Any]], None]
 
 
-def adopt(existing: Existing, generate: Generate) -> None:
+def adopt(existing: Existing, generate: Generate, given: Mapping[str, Any]) -> None:
+    """`given` has the answers from the command line."""
     project = existing.project
     fixed = {
         "project_name": str(project.config.get("name")),
         "examples": False,
         "source_dataset": "raw",
         "source_tables": "",
+        "separate_tools": True,
     }
+    defaults = existing.default_answers()
+    defaults.setdefault("time_zone", zone_of(str(given.get("location") or defaults.get("location"))))
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
-        generate(
-            scratch / "fresh",
-            fixed | ({"project_folder": existing.folder} if existing.folder else {}),
-            existing.default_answers(),
-        )
+        generate(scratch / "fresh", fixed | ({"project_folder": existing.folder} if existing.folder else {}), defaults)
         files = (path for path in sorted((scratch / "fresh").rglob("*")) if path.is_file())
-        changes = _plan(
-            existing, {path.relative_to(scratch / "fresh").as_posix(): project.text(path) for path in files}
-        )
-        nodes = prove(changes, existing, scratch)
+        fresh = {path.relative_to(scratch / "fresh").as_posix(): project.text(path) for path in files}
+        changes = _plan(existing, fresh)
+        stock = guard_snapshots(changes, existing)
+        nodes = prove(changes, existing, scratch, stock)
     report = _report(changes)
     changes.write()
-    click.secho(
-        f"\nAdopted. All {nodes} of production's nodes keep their relation and config.", fg="green", bold=True, err=True
-    )
+    kept = f"All {nodes} of production's nodes keep their relation and config, apart from what is listed below."
+    click.secho(f"\nAdopted. {kept}", fg="green", bold=True, err=True)
     click.echo(report, err=True)
 
 
@@ -73,7 +73,8 @@ def _plan(existing: Existing, fresh: Mapping[str, str]) -> Changes:
         elif name not in ("README.md", ".sqlfluffignore"):
             changes.notes.append(f"{name} is yours, so the template's was left out.")
     add_profile(changes, existing, fresh["profiles.yml"])
-    connect_dbt(changes, yaml.safe_load(fresh[".copier-answers.yml"])["time_zone"])
+    connect_dbt(changes)
+    set_time_zone(changes, yaml.safe_load(fresh[".copier-answers.yml"]))
     add_run_hooks(changes, as_list(yaml.safe_load(fresh["dbt_project.yml"]).get("on-run-end")))
     merge_pyproject(changes, fresh["pyproject.toml"])
     spare_from_linting(changes, fresh[".sqlfluffignore"].splitlines())
@@ -118,12 +119,6 @@ def _report(changes: Changes) -> str:
         elif text is None or text.encode() != path.read_bytes():
             groups.setdefault("Deleted" if text is None else "Edited", {})["/".join(parts)] = None
     lines = [f"{verb}: {', '.join(names)}" for verb, names in groups.items()]
-    snapshots, _ = read_snapshots(project)
-    if unguarded := [snapshot.name for snapshot in snapshots if not is_guarded(project, snapshot)]:
-        changes.notes.append(
-            f"These snapshots keep dbt's own behaviour: {', '.join(unguarded)}. To guard one, add this to its config:\n"
-            '    pre_hook="{{ snapshot_guard() }}"'
-        )
     if first := next(sources(project), None):
         changes.notes.append(
             "Locally, a source has no rows until it has samples. To make some up from its columns' types:\n"

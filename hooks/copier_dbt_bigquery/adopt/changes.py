@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from project_tools.project.files import Project
 from project_tools.saving import save_files
+from project_tools.yaml_text import spliced, unshared
 
 
 @dataclass
@@ -21,6 +23,20 @@ class Changes:
         if path in self.files:
             return self.files[path] or ""
         return self.project.text(path) if path.is_file() else ""
+
+    def changed_project(self) -> Project:
+        """The project with the changes so far."""
+        overlay = {path: None if text is None else text.encode() for path, text in self.files.items()}
+        return Project(self.project.root, overlay=overlay)
+
+    def yaml(self, path: Path) -> dict[str, Any]:
+        """A YAML file's content with the changes so far, to change and hand to `edit_yaml`."""
+        content: dict[str, Any] = unshared(self.changed_project().yaml(path))
+        return content
+
+    def edit_yaml(self, path: Path, content: dict[str, Any]) -> None:
+        if content != (old := self.yaml(path)):
+            self.files[path] = spliced(path, self.text(path), old, content)
 
     def add_lines(self, path: Path, heading: str, lines: Iterable[str]) -> None:
         text = self.text(path)

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import click
 
 from copier_dbt_bigquery.adopt.changes import Changes
 from copier_dbt_bigquery.adopt.existing import Existing
+from copier_dbt_bigquery.adopt.guarding import GUARD_HOOK
 from copier_dbt_bigquery.adopt.profile import without_credentials
 from copier_dbt_bigquery.steps import StepFailed, run_step
 from project_tools import git
@@ -17,10 +18,17 @@ from project_tools.project.files import Project
 from project_tools.yaml_text import dump
 
 _LISTED = "unique_id original_file_path relation_name config"
+_PINS_CONFLICT = """
+uv found no versions that suit both your pins and dbt 1.12, which the macros need. Its message above names the package.
+Only dbt's own needs count here, because the template's tools get an environment of their own.
+Loosen or delete that pin in pyproject.toml or requirements.txt, commit, and run this command again."""
 
 
-def prove(changes: Changes, existing: Existing, scratch: Path) -> int:
-    """The number of nodes that were compared. The new lock file joins the changes."""
+def prove(changes: Changes, existing: Existing, scratch: Path, stock: Collection[str]) -> int:
+    """The number of nodes that were compared. The new lock file joins the changes.
+
+    The project's own snapshots may gain the guard, and those named in `stock` the setting that turns it off.
+    """
     root = existing.project.root
     before = _copy(existing.project, scratch / "before")
     after = shutil.copytree(before, scratch / "after")
@@ -37,6 +45,9 @@ def prove(changes: Changes, existing: Existing, scratch: Path) -> int:
     old = _nodes("Listing production's nodes", before, after, existing.prod_target)
     for target in dict.fromkeys([existing.prod_target, "prod"]):
         new = _nodes(f"Listing them after the change, on the target {target}", after, after, target)
+        for id in old.keys() & new.keys():
+            if id.startswith(f"snapshot.{existing.project.name}."):
+                _take_out_guard(old[id]["config"], new[id]["config"], is_stock=id.rpartition(".")[2] in stock)
         added = {id for id in new.keys() - old.keys() if Path(new[id]["original_file_path"]) in ours}
         if differences := list(_differences(old, {id: node for id, node in new.items() if id not in added})):
             fix = f"The pipelines use the name prod. Make the project treat it as it does {existing.prod_target}."
@@ -45,6 +56,12 @@ def prove(changes: Changes, existing: Existing, scratch: Path) -> int:
     if (after / "uv.lock").exists():
         changes.files[root / "uv.lock"] = (after / "uv.lock").read_text(encoding="utf-8")
     return len(old)
+
+
+def _take_out_guard(old: Mapping[str, Any], new: dict[str, Any], *, is_stock: bool) -> None:
+    new["pre-hook"] = [hook for hook in new["pre-hook"] if hook["sql"] != GUARD_HOOK]
+    if is_stock and "stock_snapshot" not in old["meta"]:
+        del new["meta"]["stock_snapshot"]
 
 
 def _copy(project: Project, folder: Path) -> Path:
@@ -78,7 +95,8 @@ def _run(label: str, command: list[str], folder: Path) -> str:
         return run_step(label, ["uv", "run", "--no-dev", *command], folder, {"DO_NOT_TRACK": "1"})
     except StepFailed as failure:
         click.echo(failure.output, err=True)
-        raise click.ClickException(f'Nothing was changed, because the step "{label}" {failure}.') from failure
+        advice = _PINS_CONFLICT if "No solution found" in failure.output else ""
+        raise click.ClickException(f'Nothing was changed, because the step "{label}" {failure}.{advice}') from failure
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

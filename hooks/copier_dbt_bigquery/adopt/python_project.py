@@ -15,9 +15,11 @@ from tomlkit.exceptions import TOMLKitError
 from copier_dbt_bigquery.adopt.changes import Changes
 from project_tools.check.snapshots import LEGACY_SETTINGS
 from project_tools.errors import FileError
-from project_tools.project.files import Project
 from project_tools.project.snapshots import read_snapshots
 from project_tools.project.sql_file import read_or_none
+
+# A line of requirements.txt, up to its comment, its options such as --hash, or the backslash that continues it.
+_REQUIREMENT = re.compile(r"(?m)(?:^|(?<=\ufeff))\w.*?(?=\s*(?:#|\s--|\\|$))")
 
 
 def merge_pyproject(changes: Changes, templates_text: str) -> None:
@@ -38,8 +40,10 @@ def merge_pyproject(changes: Changes, templates_text: str) -> None:
 
     dependencies = theirs["project"].setdefault("dependencies", [])
     dev = _table(theirs, "dependency-groups").setdefault("dev", [])
-    for at, line in enumerate(dependencies):
-        dependencies[at] = _raised(changes, path, line, ours["project"]["dependencies"])
+    for lines in _requirement_lists(theirs):
+        for at, line in enumerate(lines):
+            if isinstance(line, str):
+                lines[at] = _raised(changes, path, line, ours["project"]["dependencies"])
     named = {_name(str(line)) for line in [*dependencies, *dev]}
     _extend(
         dependencies, (line for line in ours["project"]["dependencies"] if _name(line) not in map(_name, dependencies))
@@ -48,22 +52,46 @@ def merge_pyproject(changes: Changes, templates_text: str) -> None:
     _extend(
         _table(theirs, "tool", "uv").setdefault("exclude-dependencies", []), ours["tool"]["uv"]["exclude-dependencies"]
     )
-    (source := tomlkit.inline_table()).update(ours["tool"]["uv"]["sources"]["project-tools"])
-    _table(theirs, "tool", "uv", "sources").setdefault("project-tools", source)
+    if pins := _pins_in_requirements(changes, ours["project"]["dependencies"]):
+        _extend(_table(theirs, "tool", "uv").setdefault("constraint-dependencies", []), pins)
+    (source := tomlkit.inline_table()).update(ours["tool"]["uv"]["sources"]["project-commands"])
+    _table(theirs, "tool", "uv", "sources").setdefault("project-commands", source)
     _extend(_table(theirs, "tool", "dbt-check").setdefault("exempt", []), _exempt(changes))
 
     merged = tomlkit.dumps(theirs)
     changes.files[path] = merged.replace("\n", "\r\n") if "\r\n" in text else merged
-    _raise_requirements(changes, ours["project"]["dependencies"])
 
 
-def _raise_requirements(changes: Changes, needed: list[str]) -> None:
+def _requirement_lists(settings: Any) -> list[Any]:
+    """uv chooses versions for all of these together."""
+    project, uv = settings["project"], settings.get("tool", {}).get("uv", {})
+    return [
+        project["dependencies"],
+        *project.get("optional-dependencies", {}).values(),
+        *settings["dependency-groups"].values(),
+        *(uv.get(key, []) for key in ("dev-dependencies", "constraint-dependencies")),
+    ]
+
+
+def _pins_in_requirements(changes: Changes, needed: list[str]) -> list[str]:
+    """The bounds that requirements.txt sets, apart from one on dbt that has to be raised there."""
     if not (path := changes.project.root / "requirements.txt").exists():
-        return
+        return []
     text = changes.project.text(path)
-    if (raised := re.sub(r"(?m)^[^#\r\n]*[^#\s]", lambda line: _raised(changes, path, line[0], needed), text)) != text:
+    raised = _REQUIREMENT.sub(lambda line: _raised(changes, path, line[0], needed), text)
+    if raised != text:
         changes.files[path] = raised
-    changes.notes.append("uv does not read requirements.txt. If dbt needs more from it: uv add -r requirements.txt")
+
+    pins = []
+    for line in _REQUIREMENT.findall(raised):
+        if line not in needed and _name(line) and (requirement := Requirement(line)).specifier:
+            requirement.extras = set()  # A constraint may have none.
+            pins.append(str(requirement))
+    note = "uv does not read requirements.txt. To install its packages too: uv add -r requirements.txt"
+    if pins:
+        note += "\n  Its pins are now also constraint-dependencies in pyproject.toml, so dbt gets the same versions."
+    changes.notes.append(note)
+    return pins
 
 
 def _raised(changes: Changes, path: Path, line: str, needed: list[str]) -> str:
@@ -78,8 +106,7 @@ def _raised(changes: Changes, path: Path, line: str, needed: list[str]) -> str:
 
 
 def _exempt(changes: Changes) -> list[str]:
-    overlay = {path: None if text is None else text.encode() for path, text in changes.files.items()}
-    project = Project(changes.project.root, overlay=overlay)
+    project = changes.changed_project()
     usual = [project.folders("model")[0] / name for name in ("staging", "history")]
     models = [path for path in project.files("model", ".sql") if not any(map(path.is_relative_to, usual))]
     unaudited = []

@@ -5,36 +5,24 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import yaml
-
 from copier_dbt_bigquery.adopt.changes import Changes
 from project_tools import git
-from project_tools.project.entries import as_list, section
+from project_tools.project.entries import as_list
 from project_tools.project.kit_paths import paths_with_kit
-from project_tools.yaml_text import spliced, unshared
 
 
-def connect_dbt(changes: Changes, time_zone: str) -> None:
-    project = changes.project
-    settings_file, vars_file = project.root / "dbt_project.yml", project.root / "vars.yml"
-    new = {path: unshared(project.yaml(path)) for path in (settings_file, vars_file) if path.exists()}
-    new[settings_file] |= paths_with_kit(project)
-    if "local_time_zone" not in project.vars:
-        holder = new[vars_file if section(new.get(vars_file), "vars") else settings_file]
-        holder["vars"] = section(holder, "vars") | {"local_time_zone": time_zone}
-    for path, content in new.items():
-        if content != (old := project.yaml(path)):
-            changes.files[path] = spliced(path, project.text(path), old, content)
+def connect_dbt(changes: Changes) -> None:
+    path = changes.project.root / "dbt_project.yml"
+    changes.edit_yaml(path, changes.yaml(path) | paths_with_kit(changes.project))
 
 
 def add_run_hooks(changes: Changes, ours: Sequence[str]) -> None:
     """Ours go before the team's, whose failure would otherwise stop them."""
     path = changes.project.root / "dbt_project.yml"
-    text = changes.text(path)
-    old = yaml.safe_load(text)
-    theirs = as_list(old.get("on-run-end") or None)
+    settings = changes.yaml(path)
+    theirs = as_list(settings.get("on-run-end") or None)
     if missing := [hook for hook in ours if hook not in theirs]:
-        changes.files[path] = spliced(path, text, old, old | {"on-run-end": [*missing, *theirs]})
+        changes.edit_yaml(path, settings | {"on-run-end": [*missing, *theirs]})
 
 
 def spare_from_linting(changes: Changes, templates_lines: Collection[str]) -> None:

@@ -1,6 +1,6 @@
 """Applies the rules about snapshots."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from project_tools.check.findings import Finding, line_of, unreadable
@@ -8,8 +8,9 @@ from project_tools.check.history import check_history
 from project_tools.check.people import check_people
 from project_tools.check.scope import Scope
 from project_tools.errors import FileError
+from project_tools.project.configs import Node
 from project_tools.project.files import Project
-from project_tools.project.snapshots import hooks_call, is_guarded, read_snapshots
+from project_tools.project.snapshots import GUARD, hooks_call, is_guarded, is_stock, read_snapshots
 
 _RUN_LOG = "log_snapshot_runs"
 LEGACY_SETTINGS = {
@@ -35,12 +36,29 @@ def check_snapshots(scope: Scope, is_exempt: Callable[[Path], bool]) -> Iterator
             )
     try:
         yield from check_people(project, snapshots)
+        yield from _unguarded(project, snapshots)
         if any(is_guarded(project, snapshot) for snapshot in snapshots):
             yield from _missing_run_log(project)
     except FileError as error:
         yield unreadable(error)
     if scope.change:
         yield from check_history(scope, snapshots)
+
+
+def _unguarded(project: Project, snapshots: Sequence[Node]) -> Iterator[Finding]:
+    for snapshot in snapshots:
+        if not snapshot.is_enabled or is_stock(snapshot) or is_guarded(project, snapshot):
+            continue
+        line = line_of(project.text(snapshot.path), snapshot.name)
+        if problem := snapshot.rendering.problem:
+            message = f"Cannot tell whether {snapshot.name} is guarded: {problem}."
+            yield Finding(snapshot.path, line, "not-checked", message, is_advice=True)
+        else:
+            message = (
+                f'Nothing protects the history of {snapshot.name}. Add pre_hook="{{{{ {GUARD}() }}}}" to its config. '
+                "To keep dbt's own behaviour, add meta={'stock_snapshot': true}."
+            )
+            yield Finding(snapshot.path, line, "unguarded-snapshot", message)
 
 
 def _missing_run_log(project: Project) -> Iterator[Finding]:

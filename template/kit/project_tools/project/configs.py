@@ -34,6 +34,7 @@ class Setting(NamedTuple):
 class Node:
     """A snapshot or a model. `columns` are those in the YAML file that it is `described_in`.
 
+    `steps` are the keys that lead to it in dbt_project.yml, below the project's name.
     A setting that only dbt can work out is absent, or is as it was written.
     """
 
@@ -44,6 +45,7 @@ class Node:
     settings: dict[str, Setting] = field(default_factory=dict)
     described_in: Path | None = None
     columns: list[dict[str, Any]] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
 
     def value(self, key: str) -> Any:
         return self.settings[key].value if key in self.settings else None
@@ -104,6 +106,7 @@ class ConfigReader:
         if kind == "snapshot":
             # In dbt_project.yml, a snapshot stands under its SQL file's name, but not under its YAML file's.
             steps = [*steps, name] if path.suffix.lower() == ".sql" else [*steps[:-1], name]
+        node.steps = steps
         for words, given in self._project.defaults(kind, *steps):
             self._apply(node, _IN_PROJECT_FILE, root / "dbt_project.yml", words, given)
         if name in described:

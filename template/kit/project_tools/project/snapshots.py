@@ -34,8 +34,12 @@ def read_snapshots(project: Project, target: str = "prod") -> tuple[list[Node], 
 
 
 def is_guarded(project: Project, snapshot: Node) -> bool:
-    is_stock = section(snapshot.value("meta")).get("stock_snapshot")
-    return not is_stock and hooks_call(project, snapshot.value("pre_hook"), GUARD)
+    return not is_stock(snapshot) and hooks_call(project, snapshot.value("pre_hook"), GUARD)
+
+
+def is_stock(snapshot: Node) -> bool:
+    """Whether it turns the guard off by name."""
+    return bool(section(snapshot.value("meta")).get("stock_snapshot"))
 
 
 def hooks_call(project: Project, hooks: object, macro: str) -> bool:
