@@ -2,13 +2,15 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from copier_dbt_bigquery.answers import one_line, read_answers
-from copier_dbt_bigquery.first_run import compiling_meanwhile, first_run
+from copier_dbt_bigquery.first_run import first_run
+from copier_dbt_bigquery.head_start import compiling_meanwhile, locking_meanwhile
 from copier_dbt_bigquery.rendering import compiling_each_text_once
 from copier_dbt_bigquery.source import find_source, record_shared_url
 
@@ -82,8 +84,10 @@ def main(
         except OSError as error:
             raise click.ClickException(f"Nothing was changed, because of this: {error}") from error
     else:
-        with compiling_meanwhile(build=not no_build):
-            generate(dest, {}, {})
+        may_start_early = not no_build and shutil.which("uv")
+        with compiling_meanwhile() if may_start_early else nullcontext():
+            with locking_meanwhile(dest) if may_start_early else nullcontext():
+                generate(dest, {}, {})
             first_run(dest, build=not no_build)
         click.secho(
             "\nYour project is ready. Its README.md says what to do next. Start with:", fg="green", bold=True, err=True

@@ -2,32 +2,17 @@
 
 import json
 import re
-import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import click
 
-from copier_dbt_bigquery import OWN_TEMPLATE
-from copier_dbt_bigquery.steps import StepFailed, in_background, run_step
+from copier_dbt_bigquery.steps import StepFailed, run_step
 from project_tools import git, terminal
 
 _BUILD = ["uv", "run", "dbt-local", "build"]
 _HISTORY = "select id, name, valid_from, valid_to from example__customers_history order by id, valid_from"
 _READ_HISTORY = ["uv", "run", "dbt-local", "sql", "--format", "json", _HISTORY]
-_COMPILE = "from project_tools.local.warehouse.compiled_module import compiled_module; compiled_module()"
-
-
-def compiling_meanwhile(*, build: bool) -> AbstractContextManager[None]:
-    """Compiling Google's SQL engine is the longest part, and needs no project, so it starts first.
-
-    The build waits for it, and if it failed, tries again and says why.
-    """
-    if not (build and shutil.which("uv")):
-        return nullcontext()
-    command = ["uv", "run", "--no-project", "--isolated", "--with", "./kit", "python", "-c", _COMPILE]
-    return in_background(command, OWN_TEMPLATE / "template")
 
 
 def first_run(project: Path, *, build: bool) -> None:

@@ -38,12 +38,12 @@ def run_step(label: str, command: Sequence[str], folder: Path, variables: Mappin
 
 
 @contextmanager
-def in_background(command: Sequence[str], folder: Path) -> Iterator[None]:
+def in_background(command: Sequence[str], folder: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Runs it unseen, for as long as the block lasts."""
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, cwd=folder, env=_environment(), stdout=quiet, stderr=quiet) as process:
         try:
-            yield
+            yield process
         finally:
             process.terminate()
 
