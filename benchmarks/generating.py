@@ -31,7 +31,9 @@ def first_run(scratch: Path) -> Iterator[Figure]:
         run(["git", "checkout", commit], clone)
         # With a tag, the command would make the project from the newest release, and not from this commit.
         run(["sh", "-c", "git tag | xargs -r git tag --delete"], clone)
-        return run(["uv", "run", "--no-dev", "copier-dbt-bigquery", f"{clone}_project", "--defaults"], clone, caches)
+        # As that commit's README says.
+        start = ["uv", "run", "--no-dev"] if commit == _RELEASE_0_3_0 else ["uvx", "--from", "."]
+        return run([*start, "copier-dbt-bigquery", f"{clone}_project", "--defaults"], clone, caches)
 
     yield Figure("From a clone to a green build, cold cache", from_clone("HEAD"))
     from_clone(_RELEASE_0_3_0)

@@ -22,7 +22,8 @@ def compiling_meanwhile() -> Iterator[None]:
     if any(platformdirs.user_cache_path("dbt-local", appauthor=False).glob("*-lean.cwasm")):
         yield
         return
-    with in_background(["uv", "run", "--no-project", "--isolated", "--with", "./kit", "python", "-c", _COMPILE], _FILES):
+    command = ["uv", "run", "--no-project", "--isolated", "--with", "./kit", "python", "-c", _COMPILE]
+    with in_background(command, _FILES):
         yield
 
 

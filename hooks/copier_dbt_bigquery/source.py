@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import click
 import yaml
@@ -42,6 +44,8 @@ def find_source(given: str | None) -> Source:
     if OWN_TEMPLATE == BUNDLED and "vcs_info" in origin:
         commit, note = _updatable_commit(origin["url"], origin["vcs_info"]["commit_id"])
         return Source(_copier_url(origin["url"]), commit, note=note)
+    if OWN_TEMPLATE == BUNDLED and "dir_info" in origin and (clone := _folder_at(origin["url"])).is_dir():
+        return _from_folder(clone)
     return _from_folder(OWN_TEMPLATE)
 
 
@@ -51,6 +55,12 @@ def record_shared_url(source: Source, project: Path) -> None:
         line = yaml.safe_dump({"_src_path": source.shared_url}, width=float("inf"))
         answers = re.sub(r"(?m)^_src_path:.*\n( .*\n)*", lambda _: line, answers_file.read_text(encoding="utf-8"))
         answers_file.write_text(answers, encoding="utf-8", newline="\n")
+
+
+def _folder_at(url: str) -> Path:
+    address = urlsplit(url)
+    server = f"//{address.netloc}" if address.netloc else ""
+    return Path(url2pathname(server + address.path))
 
 
 def _from_folder(folder: Path) -> Source:

@@ -73,6 +73,19 @@ def test_from_a_wheel_it_makes_the_same_files_and_says_what_updates_take(upstrea
     assert_receives_a_fix(root, upstream)
 
 
+def test_the_readmes_command_follows_its_clone_and_has_all_that_adoption_imports(upstream, tmp_path):
+    command = ["uv", "tool", "run", "--from", ".", "copier-dbt-bigquery"]
+    run(*command, "../shop", "--defaults", "--no-build", cwd=upstream)
+    edit(upstream / "hooks/copier_dbt_bigquery/cli.py", "    if adopt:\n", "    if adopt:\n        print('Pulled.')\n")
+    assert_receives_a_fix(tmp_path / "shop", upstream)
+
+    (tmp_path / "empty").mkdir()
+    refused = run(*command, "../empty", "--adopt", "--defaults", cwd=upstream, check=False)
+
+    assert refused.stdout == "Pulled.\n"
+    assert refused.stderr.splitlines()[-1].startswith("Error: ") and "dbt_project.yml" in refused.stderr
+
+
 def test_a_relative_path_to_a_dirty_checkout_still_gives_an_updatable_project(upstream, tmp_path, monkeypatch):
     write(upstream / "template/draft.txt", "draft")
     monkeypatch.chdir(tmp_path)

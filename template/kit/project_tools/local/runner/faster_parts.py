@@ -7,10 +7,8 @@ import json
 import os
 from collections import ChainMap
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
 from importlib import import_module
-from importlib.metadata import version
-from types import CodeType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 import jinja2
@@ -22,35 +20,10 @@ Names = Mapping[str, Any]
 
 def faster_parts() -> list[tuple[Any, str, Any]]:
     """Each is a class or module of dbt's, the name of a part of it, and a faster one to put there."""
+    # Not at the top: it imports dbt, which must wait for speed.py.
+    from project_tools.local.runner.kept_templates import compile_once, syntax_tree
+
     environment = import_module("dbt_common.clients.jinja").MacroFuzzEnvironment
-    compile_template, on_disk = environment.compile, jinja2.FileSystemBytecodeCache()
-    versions = [version(name) for name in ("dbt-common", "jinja2")]
-
-    @lru_cache(maxsize=4096)
-    def slot(*_: object) -> list[CodeType]:
-        """Holds a template's compiled code. `compile_once` cannot be cached itself: its environment is always new."""
-        return []
-
-    def compile_macro(self: jinja2.Environment, source: str, key: object) -> Any:
-        """Compiling macros is a third of a small build, and they seldom change. So their code is kept on disk."""
-        bucket = on_disk.get_bucket(self, ascii([versions, key]), None, source)
-        if not bucket.code:
-            bucket.code = compile_template(self, source)
-            on_disk.set_bucket(bucket)
-        return bucket.code
-
-    def compile_once(self: jinja2.Environment, source: object, *arguments: object, **options: object) -> Any:
-        if not isinstance(source, str) or arguments or options or "DBT_MACRO_DEBUGGING" in os.environ:
-            return compile_template(self, source, *arguments, **options)
-        key = type(self).__name__, self.undefined.__module__, source
-        if not (kept := slot(*key)):
-            is_macro = "endmacro" in source or "endmaterialization" in source
-            kept.append(compile_macro(self, source, key) if is_macro else compile_template(self, source))
-        return kept[0]
-
-    reader = import_module("dbt_common.clients.jinja").get_environment()
-    syntax_tree = lru_cache(maxsize=4096)(partial(environment.parse, reader))
-
     connection = import_module("google.cloud._http").JSONConnection
 
     def dump(value: object, file: TextIO, **options: Any) -> None:
@@ -58,7 +31,6 @@ def faster_parts() -> list[tuple[Any, str, Any]]:
 
     return [
         (environment, "compile", compile_once),
-        # A full parse reads each macro twice, and changes neither syntax tree.
         (environment, "parse", lambda _, source: syntax_tree(source)),
         (jinja2.runtime.Context, "resolve_or_missing", _resolve_or_missing),
         (import_module("dbt_common.events.functions"), "env_secrets", _env_secrets),
