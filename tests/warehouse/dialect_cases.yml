@@ -37,6 +37,11 @@ exact:
   select cast(yen as string) from d.sales where id = 1: [[1200]]
   select text from d.priced order by id: [[1200], [80.25], [null]]
   select sales.id from d.sales where sales.item is null: [[3]]
+  select to_json_string(s) from d.day_0101 as s: [['{"id":1,"info":{"a":1},"old":"gone"}']]
+  select id, name from d.shops right join d.sales using (id) order by id: [[1, 渋谷], [2, null], [3, null]]
+  select tag from d.shops, shops.tags as tag order by tag: [[x], [y]]
+  select tea from d.sales pivot (count(*) for item in ('tea')) order by id: [[1], [1], [0]]
+  from d.day_0101 |> extend 2 as two |> drop info: [[1, gone, 2]]
   select s.id from `local-project.d.sales` as s where id = 2: [[2]]
   with sales as (select * from `local-project`.`d`.`sales` where id > 1) select count(*) from sales: [[2]]
   select to_hex(md5(concat(id, '-', yen))) = to_hex(md5('1-1200')) from d.sales where id = 1: [[true]]
@@ -180,6 +185,8 @@ with_notice:
 
 # BigQuery rejects these. The answer is a part of the message.
 invalid:
+  select 1 from d.sales left join d.shops: must have an immediately following ON or USING
+  select 1 from d.sales with offset: WITH OFFSET can only be used with array scans
   assert cast(null as bool) as 'no rows': no rows
   assert 1: No matching signature
   if 'yes' then select 1; end if: No matching signature

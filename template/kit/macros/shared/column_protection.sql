@@ -8,18 +8,26 @@
     {% set by_path = {} %}
     {% for field in fields %}
         {% set given = field.to_api_repr() %}
-        {% set data_policies = given.get('dataPolicies') or (given.get('dataPolicyList') or {}).get('dataPolicies') %}
-        {% set protection = _cdb_only_given({
-            'policy_tags': (given.get('policyTags') or {}).get('names'),
-            'data_policies': (data_policies or []) | map(attribute='name') | list,
-            'data_governance_tags': (given.get('dataGovernanceTagsInfo') or {}).get('dataGovernanceTags'),
-        }) %}
-        {% if protection %}
-            {% do by_path.update({prefix ~ field.name | lower: protection}) %}
+        {% set path = prefix ~ given['name'] | lower %}
+        {#- Most columns have none of these keys, and a macro call for each column is slow. #}
+        {% if given | select('in', ('policyTags', 'dataPolicies', 'dataPolicyList', 'dataGovernanceTagsInfo')) | list %}
+            {% do by_path.update({path: _cdb_field_protection(given)}) %}
         {% endif %}
-        {% do by_path.update(_cdb_protection(field.fields, prefix ~ field.name | lower ~ '.')) %}
+        {% if 'fields' in given %}
+            {% do by_path.update(_cdb_protection(field.fields, path ~ '.')) %}
+        {% endif %}
     {% endfor %}
-    {{ return(by_path) }}
+    {{ return(_cdb_only_given(by_path)) }}
+{% endmacro %}
+
+
+{% macro _cdb_field_protection(given) %}
+    {% set data_policies = given.get('dataPolicies') or (given.get('dataPolicyList') or {}).get('dataPolicies') %}
+    {{ return(_cdb_only_given({
+        'policy_tags': (given.get('policyTags') or {}).get('names'),
+        'data_policies': (data_policies or []) | map(attribute='name') | list,
+        'data_governance_tags': (given.get('dataGovernanceTagsInfo') or {}).get('dataGovernanceTags'),
+    })) }}
 {% endmacro %}
 
 

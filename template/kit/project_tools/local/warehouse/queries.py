@@ -11,9 +11,19 @@ from project_tools.local.warehouse.errors import NotFound, Rejected, TooMuch, Un
 from project_tools.local.warehouse.reference import Names, Path, named
 from project_tools.local.warehouse.scope import Scope
 from project_tools.local.warehouse.syntax import Node
-from project_tools.local.warehouse.tables import Columns, Rows, Table, TableId, evaluated_type, from_cells
+from project_tools.local.warehouse.tables import (
+    PSEUDO_COLUMNS,
+    Columns,
+    Rows,
+    Table,
+    TableId,
+    evaluated_type,
+    from_cells,
+)
 
 MOST_ROWS, MOST_CELLS = 50_000, 500_000
+_MOST_ROWS_IN_ARRAY = 200
+_STAND_IN = "dbt-local "
 Check = Callable[[], Columns | None]
 
 
@@ -85,7 +95,7 @@ class Request(Scope):
         paths = set[Path]().union(*map(self._table_paths, [statement, *functions.values()]))
         # The evaluator takes rows only for a table whose name has one part, so longer names are replaced.
         # A name of one part is kept, because elsewhere in the statement it may mean a CTE.
-        names = {path: f"dbt-local {n}" if "." in ".".join(path) else path[0].lower() for n, path in enumerate(paths)}
+        names = {path: f"{_STAND_IN}{n}" if "." in ".".join(path) else path[0].lower() for n, path in enumerate(paths)}
         # Views are worked out first. Other requests run meanwhile, and could replace a table that was read earlier.
         stored = {path: self.emulator.tables.get(self.table_id(path)) for path in paths}
         views = {path: self._rows_of(table) for path, table in stored.items() if table and table.is_view}
@@ -97,8 +107,10 @@ class Request(Scope):
         bodies = {
             path: (found, _for_the_evaluator(found.sql_function_body, names)) for path, found in functions.items()
         }
-        sql, known = _for_the_evaluator(statement, names), Names(tables, bodies, self.variables())
-        found, messages = self.google_sql.evaluate(sql, known, self._fetched(inputs), self.now)
+        known, fetched = Names(tables, bodies, self.variables()), self._fetched(inputs)
+        as_arrays = _fit_in_arrays(known, fetched)
+        evaluate = self.google_sql.evaluate_on_arrays if as_arrays else self.google_sql.evaluate
+        found, messages = evaluate(_for_the_evaluator(statement, names, as_arrays=as_arrays), known, fetched, self.now)
 
         has_stand_ins = any(tables[name,] != rows.columns for name, rows in inputs.items())
         is_named = [name for name, _ in found] == list(columns := named(found))
@@ -161,15 +173,31 @@ class Request(Scope):
         return self.emulator.tables.scratch(self._rows_of(table)) if table.is_view else table
 
 
-def _for_the_evaluator(node: Node, names: dict[Path, str]) -> str:
+def _fit_in_arrays(known: Names, rows: dict[str, list[Any]]) -> bool:
+    """A function's body cannot read a parameter, and an array has no pseudo-column and no name that a CTE can hide."""
+    return not known.functions and all(
+        name.startswith(_STAND_IN)
+        and len(rows[name]) <= _MOST_ROWS_IN_ARRAY
+        and columns.keys().isdisjoint(PSEUDO_COLUMNS)
+        for (name,), columns in known.tables.items()
+    )
+
+
+def _for_the_evaluator(node: Node, names: dict[Path, str], *, as_arrays: bool = False) -> str:
     """The node's SQL, with these names for its tables, and with its time formats checked."""
     texts = time_formats.checks_to_insert(node)
+    only_tables = {select.from_clause.table_expression.span for select in node.find("Select") if select.from_clause}
     for table in node.find("TablePathExpression"):
         if table.for_system_time:
             raise Unsupported("FOR SYSTEM_TIME AS OF")
         if table.path_expr and (path := table.path_expr.parts) in names:
             alias = "" if table.alias else f" as `{path[-1]}`"
-            texts[table.path_expr.span] = f"`{names[path]}`{alias}"
+            rows = f"`{names[path]}`"
+            if as_arrays:
+                # A bare UNNEST is faster. But in a join, or with a clause of its own, it has other rules than a table.
+                is_plain = table.span in only_tables and not (table.with_offset or table.postfix_operators)
+                rows = f"unnest(@{rows})" if is_plain else f"(select * from unnest(@{rows}))"
+            texts[table.path_expr.span] = rows + alias
     return node.replaced(texts)
 
 

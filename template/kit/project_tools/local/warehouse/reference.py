@@ -124,16 +124,27 @@ class GoogleSql:
     def evaluate(self, sql: str, names: Names, rows: Mapping[str, Sequence[Any]], now: datetime) -> Any:
         """The query's columns, and the messages of its rows."""
         content = {
-            name: {
-                "table_data": {"row": [{"cell": list(map(wire.value_message, r, kinds.values()))} for r in rows[name]]}
-            }
-            for (name,), kinds in names.tables.items()
+            name: {"table_data": {"row": [{"cell": _cells(row, columns)} for row in rows[name]]}}
+            for (name,), columns in names.tables.items()
         }
+        return self._evaluate(sql, names, now, options=self._options, table_content=content)
+
+    def evaluate_on_arrays(self, sql: str, names: Names, rows: Mapping[str, Sequence[Any]], now: datetime) -> Any:
+        """As `evaluate`, but each table is a parameter of its name. That saves building a catalog for the query."""
+        declared, values = [], []
+        for (name,), columns in names.tables.items():
+            row_type = DataType("struct", tuple(columns.items()))
+            declared.append({"name": name, "type": wire.type_message(DataType("array", (("", row_type),)))})
+            elements = [{"struct_value": {"field": _cells(row, columns)}} for row in rows[name]]
+            values.append({"name": name, "value": {"array_value": {"element": elements}}})
+        options = self._options | {"query_parameters": declared}
+        return self._evaluate(sql, names._replace(tables={}), now, options=options, params=values)
+
+    def _evaluate(self, sql: str, names: Names, now: datetime, **fields: Any) -> Any:
         clock_ns = (now - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1) * 1000
         try:
             catalog = _catalog_field(self._catalog(names), any(names))
-            fields = {"sql": sql, "options": self._options, "table_content": content, **catalog}
-            answer = self._call("EvaluateQuery", MOST_SECONDS, clock_ns, **fields)
+            answer = self._call("EvaluateQuery", MOST_SECONDS, clock_ns, sql=sql, **fields, **catalog)
         except googlesql.Failure as failure:
             if failure.code == googlesql.ABORTED:
                 raise TooMuch(str(failure)) from failure
@@ -216,6 +227,10 @@ class GoogleSql:
     def _options(self) -> Any:
         rewrites = self._service.call("GetAnalyzerOptions").enabled_rewrites
         return {"language_options": self._language, "default_timezone": "UTC", "enabled_rewrites": rewrites}
+
+
+def _cells(row: Sequence[Any], columns: Columns) -> list[dict[str, Any]]:
+    return list(map(wire.value_message, row, columns.values()))
 
 
 def _catalog_field(catalog: Any, has_names: bool) -> dict[str, Any]:
