@@ -93,6 +93,17 @@ def test_sql_prints_whole_rows_of_bare_names_without_starting_dbt(built):
     ]
 
 
+def test_sql_finds_a_dataset_that_only_one_other_project_has(copied):
+    def make_in(project):
+        sql = f"create schema {project}.crm; create table {project}.crm.deals as select 1 as id"
+        assert in_process(copied, "sql", sql).exit_code == 0
+
+    make_in("east")
+    assert rows(copied, "select id from crm.deals") == [{"id": 1}]
+    make_in("west")
+    assert "Not found" in in_process(copied, "sql", "select id from crm.deals").stderr
+
+
 def test_sql_lists_the_tables_and_prints_each_type_as_json(built):
     assert {("ranks", "table", 1), ("people", "view", None)} < set(pick(rows(built), "table", "type", "rows"))
     sql = """-- Not an option.

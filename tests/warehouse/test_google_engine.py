@@ -8,7 +8,8 @@ from unittest import mock
 import pytest
 
 from project_tools.errors import ToolError
-from project_tools.local.warehouse import Warehouse, compiled_module, googlesql, reference
+from project_tools.local.warehouse import TableId, Warehouse, compiled_module, googlesql, reference
+from project_tools.local.warehouse.kept_answers import kept_answer
 from support.dialect import Dialect
 from support.repository import write
 
@@ -43,6 +44,32 @@ def test_a_query_past_its_budget_goes_to_the_emulator_and_the_next_is_exact_agai
         with mock.patch.object(reference, "MOST_SECONDS", 1):
             assert dialect.answer(slow) == ([[str(9000 * 8999 // 2)]], True)
         assert dialect.answer("select cast(1.0 as string)") == ([["1"]], False)
+
+
+def test_a_kept_answer_serves_only_the_same_sql_on_the_same_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(reference, "kept_answer", lambda _, *rest: kept_answer(tmp_path / "answers", *rest))
+
+    def columns_of_a_view(folder, value):
+        with Warehouse(tmp_path / folder) as warehouse:
+            dialect, service = Dialect(warehouse), googlesql.Service
+            dialect.answer(f"create table d.t as select {value} as v")
+            with mock.patch.object(service, "call", autospec=True, side_effect=service.call) as call:
+                dialect.answer("create view d.v as select v from d.t")
+            was_asked = "Analyze" in [given.args[1] for given in call.call_args_list]
+            return warehouse.columns_of(TableId("local-project", "d", "v"))["v"].kind, was_asked
+
+    assert columns_of_a_view("first", "1") == ("int64", True)
+    assert columns_of_a_view("again", "2") == ("int64", False)
+    assert columns_of_a_view("retyped", "'a'") == ("string", True)
+
+
+def test_a_kept_answer_names_todays_temporary_table_and_a_damaged_one_is_asked_again(tmp_path):
+    first, second = b"a__dbt_tmp010203000004", b"a__dbt_tmp111213000014"
+    assert kept_answer(tmp_path, first, lambda: b"read " + first) == b"read " + first
+    assert kept_answer(tmp_path, second, lambda: b"asked") == b"read " + second
+    [slot] = tmp_path.iterdir()
+    slot.write_bytes(slot.read_bytes()[:-3])
+    assert kept_answer(tmp_path, second, lambda: b"asked") == b"asked"
 
 
 def test_waiting_for_the_processor_does_not_count_against_a_limit():
