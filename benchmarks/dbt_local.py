@@ -1,11 +1,14 @@
 """A scenario against a build, a build's growth with the number of tables, and a sample at the limits."""
 
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from dbt_add import add_tables
-from measure import Figure, best_of, new_project, run, write
+from measure import Cost, Figure, best_of, new_project, run, write
+from project_tools.local.warehouse.compiled_module import compiled_module
+from project_tools.local.warehouse.googlesql import Service
 
 _LARGE_MODELS = {
     "running_sum": "select id, sum(id) over (order by id) as total from {{ source('raw', 'large') }}",
@@ -23,7 +26,13 @@ def scenario(scratch: Path) -> Iterator[Figure]:
 
 
 def growth(scratch: Path) -> Iterator[Figure]:
-    small, large = (run(["dbt-local", "build"], with_tables(new_project(scratch / str(n)), n)) for n in (20, 200))
+    def first_build(tables: int) -> Cost:
+        project = with_tables(new_project(scratch / str(tables)), tables)
+        if (kept_answers := Service(compiled_module()).answers_folder).exists():
+            shutil.rmtree(kept_answers)
+        return run(["dbt-local", "build"], project)
+
+    small, large = first_build(20), first_build(200)
     yield Figure("dbt-local build, 200 tables", large, "20 tables", small, 11)
 
 
