@@ -45,7 +45,7 @@ def guard_snapshots(changes: Changes, existing: Existing) -> list[str]:
     if unchecked := [snapshot for snapshot in guarded if obstacles.has_unknown_time_type(snapshot)]:
         changes.notes.append(
             f"Check before production runs: your files do not show the type of updated_at in {_names(unchecked)}.\n"
-            "  If a table's dbt_valid_from is not a TIMESTAMP, the guard stops each run, and stores nothing.\n"
+            "  If a table's dbt_valid_from is not a TIMESTAMP, each run stores its rows as before, and then fails.\n"
             "  Give such a snapshot meta={'stock_snapshot': true}."
         )
     if reasons:

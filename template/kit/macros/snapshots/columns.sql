@@ -1,5 +1,5 @@
 {#- The select's columns beside the table's, and which of them are the key and date a change. -#}
-{% macro _cdb_snapshot_columns(table, strategy) %}
+{% macro _cdb_snapshot_columns(table, strategy, is_dated) %}
     {% set select = _cdb_notes(model.unique_id).get('select') or _cdb_probe_select(table, strategy) %}
     {% set selected_names = select.fields | map(attribute='name') | map('lower') | list %}
     {% set settings = _cdb_snapshot_settings(model.config, selected_names) %}
@@ -15,9 +15,11 @@
 
     {% set by_path = {} %}
     {% set fields = _cdb_matched_fields(select.fields, stored, by_path) %}
-    {% set updated_at = _cdb_updated_at(strategy, by_path, selected_names) %}
+    {% set updated_at = _cdb_updated_at(strategy, by_path, selected_names) if is_dated else none %}
     {% set key_types = _cdb_key_types(settings, by_path, select) %}
-    {% do _cdb_check_updated_at(strategy, updated_at, _cdb_selected_type(updated_at, by_path, select)) %}
+    {% if is_dated %}
+        {% do _cdb_check_updated_at(strategy, updated_at, _cdb_selected_type(updated_at, by_path, select)) %}
+    {% endif %}
     {{ return({
         'settings': settings,
         'fields': fields,

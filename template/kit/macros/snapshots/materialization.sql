@@ -51,10 +51,13 @@
 {% endmacro %}
 
 
-{#- The project defines the strategy, so only dbt's own code can run it. The source is still checked first. -#}
+{#- Only dbt's own code can run it. The source is still checked first. -#}
 {% macro _cdb_update_custom_snapshot(plan) %}
     {% do _cdb_check_source(plan) %}
     {% do _cdb_keep_policy_tags(plan.table) %}
     {% do _cdb_stock_snapshot(plan.relation) %}
     {% do _cdb_notes(model.unique_id).update(stored_rows=_cdb_table(plan.relation).row_count) %}
+    {% if plan.stock_time_type %}
+        {% do _cdb_report_stock_times(plan.stock_time_type) %}
+    {% endif %}
 {% endmacro %}

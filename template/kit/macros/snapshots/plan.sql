@@ -4,11 +4,13 @@
     {% set strategy = config.get('strategy') %}
     {% set is_custom = strategy not in ('timestamp', 'check') %}
     {% do _cdb_check_meta(meta, is_custom) %}
+    {% set stock_time_type = none if is_custom else _cdb_stock_time_type(table) %}
+    {% set is_custom = is_custom or stock_time_type is not none %}
 
     {% if table %}
         {% do _cdb_check_table(table, _cdb_snapshot_settings(model.config), is_custom) %}
     {% endif %}
-    {% set columns = _cdb_snapshot_columns(table, strategy) %}
+    {% set columns = _cdb_snapshot_columns(table, strategy, is_dated=not stock_time_type) %}
     {% set untimed_changes = meta.get('untimed_changes') or 'record' %}
     {% set compared = [] %}
     {% if not is_custom %}
@@ -21,7 +23,8 @@
         settings           its key and dbt's own columns, as SQL: see _cdb_snapshot_settings
         is_partitioned_by_end  whether its table keeps the open versions apart from the closed ones
         header             its sql_header
-        is_custom          whether the project defines its strategy
+        is_custom          whether dbt's own code stores the rows: for the project's own strategy, or stock_time_type
+        stock_time_type    see stock_times.sql
         fields, by_path    the select's columns, and every column and field by path: see _cdb_matched_fields
         compared           the fields that tell whether a row changed
         key_types          the type of each part of the key
@@ -41,6 +44,7 @@
         'header': config.get('sql_header') or '',
         'strategy': strategy,
         'is_custom': is_custom,
+        'stock_time_type': stock_time_type,
         'fields': columns.fields | selectattr('is_selected') | list,
         'by_path': columns.by_path,
         'compared': compared,
