@@ -83,7 +83,7 @@ def test_the_readmes_command_follows_its_clone_and_has_all_that_adoption_imports
     refused = run(*command, "../empty", "--adopt", "--defaults", cwd=upstream, check=False)
 
     assert refused.stdout == "Pulled.\n"
-    assert refused.stderr.splitlines()[-1].startswith("Error: ") and "dbt_project.yml" in refused.stderr
+    assert refused.stderr.splitlines()[-1].startswith("Error: ") and "git init" in refused.stderr
 
 
 def test_a_relative_path_to_a_dirty_checkout_still_gives_an_updatable_project(upstream, tmp_path, monkeypatch):

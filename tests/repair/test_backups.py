@@ -122,9 +122,10 @@ def test_a_repair_that_may_not_create_the_backups_dataset_backs_up_beside_the_ta
     snapshots.run()
 
     with project.relay(lambda request: 403 if BACKUPS in request.sql + request.path else None):
-        project.operation("snapshot_repair", snapshot="people", rename={"name": "label"}, apply=True)
+        repair = project.operation("snapshot_repair", snapshot="people", rename={"name": "label"}, apply=True)
         erasure = project.operation("snapshot_forget", False, snapshot="people", where="id = 1", apply=True)
 
     _, backup, _ = project.tables("shop_local_snapshots")
     assert pick(project.rows(f"shop_local_snapshots.{backup}"), "name") == pick(snapshots.table("people"), "label")
+    assert "could not note the new names" in repair.text and "'renamed': {'name': 'label'}" in repair.text
     assert not erasure.success and "Denied by the relay" in erasure.text

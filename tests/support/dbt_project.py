@@ -72,7 +72,7 @@ def run_dbt(root, *arguments, target="local", check=True, env=None):
     with chdir(root), mock.patch.dict(os.environ, env or {}), redirect_stdout(io.StringIO()):
         outcome = dbtRunner(callbacks=[note]).invoke([*arguments, *options])
     run.success, run.result, run.exception = outcome.success, outcome.result, outcome.exception
-    assert run.success or not check, f"dbt {arguments} failed: {run.exception or run.errors}"
+    assert run.success or not check, f"dbt {arguments} failed: {run.exception or run.text[-3000:]}"
     return run
 
 

@@ -196,7 +196,12 @@
 
 {% macro _cdb_write_columns(repair, columns, rename, is_rebuilt) %}
     {% do _cdb_back_up_once(repair) %}
-    {% do _cdb_note_renames(repair, rename.items()) %}
+    {% if not _cdb_try(_cdb_note_renames, repair, rename.items()) %}
+        {% call _cdb_say(repair) %}
+            It could not note the new names on the backups. So that a column's later protection still reaches them,
+            {{ _cdb_meta_to_add('renamed', rename) }}
+        {% endcall %}
+    {% endif %}
     {% if is_rebuilt %}
         {% do _cdb_rebuild(repair, columns) %}
     {% else %}
