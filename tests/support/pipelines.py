@@ -92,6 +92,7 @@ def run_steps(root, job, scratch, stand_ins=(), **variables):
         "UV_NO_SYNC": "1",
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", ""),
         "UV_PROJECT_ENVIRONMENT": sys.prefix,
+        "TESTS_FASTER_DBT": "1",
         **variables,
     }
     assert environment.get("DBT_TARGET", "local") == "local", "that would look for Google credentials"
