@@ -68,6 +68,8 @@ def test_a_refusal_says_what_to_do_in_a_hook(built):
 def test_an_error_about_types_names_the_guess_even_behind_a_view(built):
     assert "guessed these types in the source raw.unfilled: day string" in built.said
     assert "a data_type in sources.yml" in built.said
+    # The guard's own refusals, which the warehouse never sees, rest on this closing line.
+    assert "guessed to be STRING. That was done in raw.unfilled. If" in built.said
 
 
 def test_a_microbatch_model_runs_only_the_days_that_have_rows(built):

@@ -17,6 +17,7 @@ from project_tools.local.trials import Trials, has_trials
 from project_tools.local.warehouse import TableId, Warehouse
 from project_tools.local.warehouse.api import JobStore
 from project_tools.project.files import Project
+from project_tools.terminal import listed
 
 _LAX = "Google's SQL analyzer rejected a statement. If you know that BigQuery accepts it, use `dbt-local --lax ...`."
 _AUDIT_CLASHES = ("Column name created_by is ambiguous", "Column name updated_by is ambiguous")
@@ -96,6 +97,7 @@ def say_notices(warehouse: Warehouse, read: Iterable[Node], *, has_failed: bool,
     backend.doubts.clear()
     warehouse.advice.clear()
     backend.invalid.clear()
+    backend.untyped.clear()
 
     stored = warehouse.fingerprints()
 
@@ -112,6 +114,11 @@ def advice_after_failure(warehouse: Warehouse, *, knows_of_lax: bool = False) ->
         advice.append(_AUDIT_ADVICE)
     if invalid and not advice and not knows_of_lax:
         advice.append(_LAX)
+    if untyped := sorted(warehouse.backend.untyped):
+        advice.append(
+            f"With no data_type and no sample, a column is guessed to be STRING. That was done in {listed(untyped)}. "
+            "If an error is about a type, set data_type in the source's YAML before you change any SQL."
+        )
     return advice
 
 

@@ -50,6 +50,8 @@ class Backend:
         self.now, self.is_lax = now, is_lax
         self.doubts: dict[str, str] = {}
         self.invalid: set[str] = set()
+        # Sources that were read, and have neither types nor rows to tell their types from.
+        self.untyped: set[str] = set()
         self.bad_rows: set[str] = set()
         self.seed_copies: list[TableId] = []
 
@@ -149,6 +151,8 @@ class Backend:
                     self.doubts.setdefault(node, request.doubts[0])
             finally:
                 self._emulator.tables.drop_scratch()
+                empty = (table.id for table in request.guesses.values() if table.resource.get("numRows") == "0")
+                self.untyped.update(f"{id.dataset}.{id.table}" for id in empty)
 
     def _parse(self, request: Request, sql: str) -> list[Node]:
         try:

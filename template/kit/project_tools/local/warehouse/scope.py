@@ -45,8 +45,8 @@ class Scope:
     dataset: str | None = None
     script: Script = field(default_factory=Script)
     transaction: Transaction = field(default_factory=Transaction)
-    # What the tables that were read say of their guessed types.
-    guesses: set[str] = field(default_factory=set)
+    # The tables that were read, by what each says of its guessed types.
+    guesses: dict[str, Table] = field(default_factory=dict)
 
     def table_id(self, path: Path) -> TableId:
         id = self._named(path)
@@ -114,7 +114,7 @@ class Scope:
 
     def _note_guess(self, table: Table) -> None:
         if guess := table.resource.get("guess"):
-            self.guesses.add(guess)
+            self.guesses[guess] = table
 
     def outside_script(self) -> Self:
         """For a view or a function, which does not see what a script declares."""
