@@ -7,8 +7,6 @@ from pathlib import Path
 
 from dbt_add import add_tables
 from measure import Cost, Figure, best_of, new_project, run, write
-from project_tools.local.warehouse.compiled_module import compiled_module
-from project_tools.local.warehouse.googlesql import Service
 
 _LARGE_MODELS = {
     "running_sum": "select id, sum(id) over (order by id) as total from {{ source('raw', 'large') }}",
@@ -26,6 +24,10 @@ def scenario(scratch: Path) -> Iterator[Figure]:
 
 
 def growth(scratch: Path) -> Iterator[Figure]:
+    # Not at the top: the peak memory of a command that this process starts is at least its own.
+    from project_tools.local.warehouse.compiled_module import compiled_module
+    from project_tools.local.warehouse.googlesql import Service
+
     def first_build(tables: int) -> Cost:
         project = with_tables(new_project(scratch / str(tables)), tables)
         if (kept_answers := Service(compiled_module()).answers_folder).exists():
