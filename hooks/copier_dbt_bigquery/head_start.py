@@ -11,6 +11,7 @@ import platformdirs
 
 from copier_dbt_bigquery import OWN_TEMPLATE
 from copier_dbt_bigquery.steps import in_background
+from project_tools.terminal import with_progress
 
 _FILES = OWN_TEMPLATE / "template"
 _COMPILE = "from project_tools.local.warehouse.compiled_module import compiled_module; compiled_module()"
@@ -39,5 +40,5 @@ def locking_meanwhile(project: Path) -> Iterator[None]:
         shutil.copy(_FILES / "kit/pyproject.toml", draft / "kit")
         with in_background(["uv", "lock"], draft) as locking:
             yield
-            if locking.wait() == 0:
+            if with_progress("Choosing the packages' versions", locking.wait) == 0:
                 shutil.copy(draft / "uv.lock", project)
