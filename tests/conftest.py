@@ -57,6 +57,7 @@ def pytest_configure():
     os.environ.update(
         PYTHONPATH=str(STARTUP),
         PATH=os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+        TESTS_FASTER_COPIER=sys.prefix,
         DO_NOT_TRACK="1",
         BROWSER="true",  # The guide opens a page.
         GIT_CONFIG_GLOBAL=os.devnull,

@@ -30,7 +30,8 @@ def files(root, of_team):
     return {name: (root / name).read_bytes() for name in chosen}
 
 
-def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path):
+def test_fixes_arrive_and_the_teams_work_stands(template, tmp_path, monkeypatch):
+    monkeypatch.delenv("TESTS_FASTER_COPIER")  # Copier just as users have it.
     upstream = tmp_path / "upstream"
     git(tmp_path, "clone", template, upstream)
     git(upstream, "tag", "v1.0.0")
